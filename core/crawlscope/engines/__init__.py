@@ -1,0 +1,1 @@
+"""Where a step runs: in process or on Spark."""

@@ -1,0 +1,1 @@
+"""Chi-square, classifiers, topics and clusters."""

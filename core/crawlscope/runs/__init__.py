@@ -1,0 +1,1 @@
+"""Step declarations, the planner, the runner and background jobs."""

@@ -1,0 +1,1 @@
+"""Readers of users' files, web directories, Common Crawl and the generated sample."""

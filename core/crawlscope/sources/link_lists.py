@@ -1,0 +1,60 @@
+"""Link lists: each line is a page, then the pages that it links to."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crawlscope.sources import limits, streams
+from crawlscope.sources.options import ImportOptions
+from crawlscope.sources.streams import Stream
+from crawlscope.sources.table_rows import lists_of
+from crawlscope.store.schema import Kind, incoming
+from crawlscope.store.skips import Skips
+
+_ADDRESS = re.compile(r"(?:\w+://\S+|(?:[\w-]+\.)+[^\W\d][\w-]+(?:[/:?#]\S*)?|\d+)", re.IGNORECASE)
+_REMARKS = ("#", "```")
+_BATCH_LINES = 30_000
+
+
+def _is_links(line: str) -> bool:
+    return all(_ADDRESS.fullmatch(word) for word in line.split()[:20])
+
+
+def looks_like_link_list(head: str) -> bool:
+    """Whether nearly all lines are made of addresses, and some line has a link."""
+    lines = [line for line in head.splitlines()[:200] if line.strip() and not line.lstrip().startswith(_REMARKS)]
+    listed = [line for line in lines if _is_links(line)]
+    return any(len(line.split()) > 1 for line in listed) and len(listed) >= max(0.6 * len(lines), 1)
+
+
+def read_link_list(stream: Stream, name: str, options: ImportOptions, skips: Skips) -> Iterator[pa.Table]:
+    source = streams.lines(stream.text(options.encoding), name)
+    done = 0
+    while batch := list(itertools.islice(source, _BATCH_LINES)):
+        kept, places = [], []
+        for number, line in enumerate(map(str.strip, batch), done + 1):
+            if not line or line.startswith(_REMARKS):
+                continue
+            first = line.split(None, 1)[0]
+            if not streams.is_decoded(line) or not ("." in first[1:-1] or first.isdigit() or "://" in first):
+                skips.add("a line that is not a list of addresses", f"{name}, row {number}")
+            elif len(line) > limits.LISTED_LINKS and len(line.split()) > limits.LISTED_LINKS:
+                skips.add("too many links", f"{name}, row {number}")
+            else:
+                kept.append(line)
+                places.append(number)
+        done += len(batch)
+        words = pc.utf8_split_whitespace(pa.array(kept, pa.string()))
+        is_target = np.ones(len(words.values), bool)
+        is_target[words.offsets.to_numpy()[:-1]] = False
+        parents = pc.list_parent_indices(words).to_numpy()[is_target]
+        yield incoming(
+            url=words.values.filter(~is_target),
+            kind=pa.repeat(Kind.LINKS.value, len(kept)),
+            links=lists_of(parents, words.values.filter(is_target), len(kept)),
+            place=pa.array(places, pa.int64()),
+        )

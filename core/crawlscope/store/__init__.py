@@ -1,0 +1,1 @@
+"""The page store: captures, contents and labels, readable as of any date."""

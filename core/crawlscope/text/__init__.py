@@ -1,0 +1,1 @@
+"""From stored bytes to text, terms and the count matrix."""

@@ -1,0 +1,138 @@
+"""What makes a page and a site: the only place that compares or resolves URLs."""
+
+import re
+from functools import cache, lru_cache
+from urllib.parse import quote, unquote
+
+import ada_url
+import pyarrow as pa
+import pyarrow.compute as pc
+from publicsuffixlist import PublicSuffixList
+
+MAX_URL_CHARS = 16_384
+_EDGES = "".join(map(chr, range(0x21))) + "\u00a0\ufeff"  # What a browser strips from a typed address.
+_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_PARTS = re.compile(r"https?://(?:[^/@]*@)?(?:www\.(?=[^/]*\.))?([^/]*)([^?#]*)(?:\?([^#]*))?")
+_ESCAPES = re.compile(r"(?:%[0-9a-fA-F]{2})+")
+_LINK_SCHEMES = ("http://", "https://", "ftp://")
+# Addresses that a browser would leave as they are, so that their key is a slice of them.
+_PLAIN = (
+    r"^(?:https?://)?(?:www\.)?(?P<key>(?:[a-z0-9]+(?:-[a-z0-9]+)*\.)+[a-z]+"
+    r"(?:/[\w~()+,=!:;@$*-][\w~()+,=!:;@$*.-]*)*)/?$"
+)
+_TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid|msclkid|mc_[ce]id|yclid|igshid|_ga)=", re.IGNORECASE)
+_INDEX_FILE = re.compile(r"/(?:index|default)\.(?:s?html?|php|aspx?)$", re.IGNORECASE)
+
+
+def clean(url: str) -> str:
+    """An address as shown: without the fragment, or the white space and control characters around it."""
+    return url.partition("#")[0].strip(_EDGES)
+
+
+def with_scheme(url: str) -> str:
+    return url if _SCHEME.match(url) else "http://" + url.removeprefix("//")
+
+
+def _decoded(text: str, reserved: str) -> str:
+    def decode(match: re.Match[str]) -> str:
+        try:
+            characters = unquote(match[0], errors="strict")
+        except UnicodeDecodeError:
+            return match[0].upper()
+        return "".join(quote(c, safe="") if c in reserved or c <= " " else c for c in characters)
+
+    return _ESCAPES.sub(decode, text) if "%" in text else text
+
+
+def key_of_resolved(url: str) -> str:
+    """The page key of an address that `resolve` returned."""
+    parts = _PARTS.match(url)
+    if parts is None:
+        return url.partition("#")[0]
+    key = parts[1] + _decoded(parts[2], "/?#%\\").rstrip("/")
+    return f"{key}?{_decoded(parts[3], '&=+#%')}" if parts[3] else key
+
+
+def page_key(url: str) -> str | None:
+    """The name that all spellings of a page share, or None if the text is no address.
+
+    >>> page_key("HTTPS://www.Example.com:443/%7Ea/#top")
+    'example.com/~a'
+    """
+    url = clean(url)
+    if not url or len(url) > MAX_URL_CHARS:
+        return None
+    if url.isascii() and url.isdigit():  # A node of an edge list, which a browser would read as an IP address.
+        return url
+    try:
+        return key_of_resolved(ada_url.join_url("about:blank", with_scheme(url)))
+    except ValueError:
+        return None
+
+
+def page_keys(urls: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """`clean` and `page_key` for a whole column. Each distinct address is handled once, plain ones in bulk."""
+    encoded = urls.dictionary_encode()
+    shown = encoded.dictionary.cast(pa.string())
+    keys = pc.struct_field(pc.extract_regex(shown, _PLAIN), "key")
+    others = pc.or_(keys.is_null(), pc.greater(pc.binary_length(shown), MAX_URL_CHARS))
+    rest = shown.filter(others).to_pylist()
+    if rest:
+        keys = pc.replace_with_mask(keys, others, pa.array([page_key(url) for url in rest], pa.string()))
+        shown = pc.replace_with_mask(shown, others, pa.array([clean(url) for url in rest], pa.string()))
+    return shown.take(encoded.indices), keys.take(encoded.indices)
+
+
+def resolve(base: str, href: str) -> str | None:
+    """Where a browser goes for a link, less the fragment. None for a bare fragment, a script or a mail address."""
+    href = href.strip(_EDGES)
+    if href.startswith("#") or len(href) > MAX_URL_CHARS:
+        return None
+    try:
+        target = ada_url.join_url(base, href)
+    except ValueError:
+        return None
+    if target.startswith(_LINK_SCHEMES) or (target.startswith("file:") and base.startswith("file:")):
+        return target.partition("#")[0]
+    return None
+
+
+def resolve_listed(page_url: str, target: str) -> str | None:
+    """Resolve a target in a table's list of links, where `www.example.com/a` is absolute and `a.html` is not."""
+    host = target.strip().partition("/")[0]
+    if "://" not in page_url or ("." in host and _suffixes().privatesuffix(host, accept_unknown=False)):
+        return target
+    return resolve(page_url, target)
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    return PublicSuffixList()
+
+
+@lru_cache(maxsize=1 << 16)
+def _site_of_host(host: str) -> str | None:
+    name = re.sub(r":\d+$", "", host)
+    if name.startswith("[") or name.replace(".", "").isdigit():
+        return name
+    return _suffixes().privatesuffix(name) or name
+
+
+def site_of(page: str) -> str | None:
+    """The registered domain of a page key. None for a page that has no address on a network."""
+    if page.startswith(("row:", "file:")):
+        return None
+    return _site_of_host(page.removeprefix("ftp://").partition("/")[0].partition("?")[0])
+
+
+def plain_form(page: str) -> str:
+    """A page key without tracking parameters or a closing `index.html`."""
+    path, _, query = page.partition("?")
+    kept = "&".join(part for part in query.split("&") if part and not _TRACKING.match(part))
+    return _INDEX_FILE.sub("", path) + (f"?{kept}" if kept else "")
+
+
+def web_address(url: str) -> str | None:
+    """The address to offer as a link: http or https, and nothing else."""
+    address = resolve("about:blank", with_scheme(url))
+    return address if address and address.startswith("http") else None
