@@ -112,8 +112,8 @@ def _suffixes() -> PublicSuffixList:
 
 @lru_cache(maxsize=1 << 16)
 def _site_of_host(host: str) -> str | None:
-    name = re.sub(r":\d+$", "", host)
-    if name.startswith("[") or name.replace(".", "").isdigit():
+    name = re.sub(r":\d+$", "", host) if ":" in host else host
+    if name.count(".") < 2 or name.startswith("[") or name.replace(".", "").isdigit():
         return name
     return _suffixes().privatesuffix(name) or name
 
@@ -136,3 +136,9 @@ def web_address(url: str) -> str | None:
     """The address to offer as a link: http or https, and nothing else."""
     address = resolve("about:blank", with_scheme(url))
     return address if address and address.startswith("http") else None
+
+
+def sites_of(pages: pa.Array) -> pa.Array:
+    """`site_of` for a whole column, asked once for each host."""
+    hosts = pc.struct_field(pc.extract_regex(pages, r"^(?P<host>(?:ftp://)?[^/?]*)"), "host").dictionary_encode()
+    return pa.array([site_of(host) for host in hosts.dictionary.to_pylist()], pa.string()).take(hosts.indices)

@@ -1,0 +1,111 @@
+"""Running a plan: each step that is not cached, on its engine, published when it is whole."""
+
+import importlib
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from crawlscope import results
+from crawlscope.engines.config import EngineConfig
+from crawlscope.engines.local import LocalEngine
+from crawlscope.engines.work import Engine, PackJob, Summary, Work
+from crawlscope.errors import CrawlscopeError
+from crawlscope.progress import Progress
+from crawlscope.results import Result
+from crawlscope.runs import planner
+from crawlscope.runs.graph import Node
+from crawlscope.runs.planner import Planned
+from crawlscope.settings import Settings
+from crawlscope.store.snapshot import Pack
+
+STEPS_AT_ONCE_ON_A_CLUSTER = 8
+
+
+def _function(name: str) -> Callable[[Any], Summary]:
+    module, _, function = name.partition(":")
+    return getattr(importlib.import_module(f"crawlscope.{module}"), function)
+
+
+def _build_pack(
+    function: str, pack: Pack, folder: Path, settings: Settings, inputs: dict[str, Path], engine: str, progress: Progress
+) -> None:
+    with results.drafting(folder) as draft:
+        started = time.perf_counter()
+        summary = _function(function)(PackJob(pack, draft, settings, inputs, progress))
+        results.publish(draft, folder, summary, engine, time.perf_counter() - started)
+
+
+def finished(node: Node) -> Result:
+    if (result := node.cached()) is None:
+        raise CrawlscopeError(f"The result of {node.step.title!r} was cleared while it was in use. Run it again.")
+    return result
+
+
+def build(node: Node, engine: Engine, progress: Progress) -> None:
+    """Build one step whose inputs are cached."""
+    inputs = {name: finished(earlier) for name, earlier in node.inputs.items()}
+    if node.step.pack_kinds:
+        tasks = []
+        for pack in sorted(node.missing_packs(), key=lambda pack: -pack.n_bytes):
+            folders = {name: result.packs[pack.id] for name, result in inputs.items() if pack.id in result.packs}
+            tasks.append((node.step.function, pack, node.pack_folder(pack), node.declared, folders, engine.name, progress))
+        engine.map(_build_pack, tasks, progress, node.step.holds_gil)
+        return
+    with results.drafting(node.folder) as draft:
+        started = time.perf_counter()
+        work = Work(draft, node.declared, inputs, progress, node.snapshot, node.window, engine)
+        summary = _function(node.step.function)(work)
+        shutil.rmtree(work.scratch, ignore_errors=True)
+        results.publish(draft, node.folder, summary, engine.name, time.perf_counter() - started)
+
+
+def start_engine(name: str, config: EngineConfig, workspace: Path, progress: Progress) -> Engine:
+    if name == "local":
+        return LocalEngine()
+    from crawlscope.engines import spark
+
+    if spark.current(config) is None:
+        progress.say("Starting Spark")
+    engine = spark.start(config)
+    engine.check_cluster(workspace, progress)
+    return engine
+
+
+def run(
+    targets: Sequence[Node],
+    config: EngineConfig,
+    progress: Progress,
+    report: Callable[[list[Planned]], None] = lambda _: None,
+) -> list[Planned]:
+    """Compute what the targets still need. `report` gets the plan at the start and after each step."""
+    plan = planner.plan(targets, config)
+    waiting = [entry for entry in plan if not entry.cached]
+    planner.refuse_if_too_large(waiting)
+    report(plan)
+    futures: dict[str, Future[None]] = {}
+
+    def execute(entry: Planned) -> None:
+        for earlier in entry.node.inputs.values():
+            if earlier.key in futures:
+                futures[earlier.key].result()
+        engine = start_engine(entry.engine, config, entry.node.store.workspace, progress)
+        done = sum(one.estimates[one.engine] for one in waiting if one.seconds is not None)
+        progress.say(f"{entry.node.step.title} ({entry.engine})", done / sum(one.estimates[one.engine] for one in waiting))
+        started = time.perf_counter()
+        build(entry.node, engine, progress)
+        entry.seconds = time.perf_counter() - started
+        report(plan)
+
+    if not config.is_cluster:  # One step already fills this machine's cores.
+        for entry in waiting:
+            execute(entry)
+        return plan
+    with ThreadPoolExecutor(STEPS_AT_ONCE_ON_A_CLUSTER) as pool:
+        for entry in waiting:
+            futures[entry.node.key] = pool.submit(execute, entry)
+        for future in futures.values():
+            future.result()
+    return plan

@@ -1,0 +1,104 @@
+"""Steps cached for each pack: text and links out of HTML, and each text's language."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pycld2
+
+from crawlscope import tables
+from crawlscope.engines.work import PackJob, Summary
+from crawlscope.results import part
+from crawlscope.store.contents import group_rows
+from crawlscope.store.snapshot import Pack
+from crawlscope.text import html
+
+UNKNOWN_LANGUAGE = "unknown"
+_STRINGS = pa.list_(pa.string())
+_EXTRACTED = pa.schema(
+    {
+        "content": pa.int64(),
+        "title": pa.string(),
+        "text": pa.large_string(),
+        "base": pa.string(),
+        "hrefs": _STRINGS,
+        "anchors": _STRINGS,
+    }
+)
+_SAMPLE_CHARS = 1_000
+_OLD_CODES = {"un": UNKNOWN_LANGUAGE, "xx": UNKNOWN_LANGUAGE, "xxx": UNKNOWN_LANGUAGE, "iw": "he", "jw": "jv"}
+_NOT_FOR_DETECTION = r"[\p{Cc}\x{FDD0}-\x{FDEF}\x{FFFE}-\x{10FFFF}]"
+
+
+def extract_rows(contents: pa.Table, main: bool, problems: dict[str, int]) -> pa.Table:
+    """The title, text and links of rows of `content`, `body` and `charset`. Problems are counted by reason."""
+    rows = []
+    for content, body, charset in zip(*contents.select(["content", "body", "charset"]).to_pydict().values(), strict=True):
+        problem = None
+        try:
+            page = html.extract(body, charset, main)
+        except html.TooDeepError:
+            page = html.Extracted("", "", None, [], [], False)
+            problem = f"HTML nested over {html.MAX_NESTING:,} deep, not read"
+        if page.links_cut:
+            problem = f"over {html.MAX_LINKS:,} links, the rest not read"
+        if problem:
+            problems[problem] = problems.get(problem, 0) + 1
+        rows.append({"content": content} | vars(page))
+    return pa.Table.from_pylist(rows, _EXTRACTED)
+
+
+def extract_pack(job: PackJob) -> Summary:
+    problems: dict[str, int] = {}
+    parts = []
+    with pq.ParquetFile(job.pack.path, page_checksum_verification=True) as file:
+        for group in range(file.num_row_groups):
+            job.progress.check()
+            parts.append(extract_rows(file.read_row_group(group), job.settings.text == "main", problems))
+    table = pa.concat_tables(parts)
+    options = {"row_group_size": group_rows(len(table), table.nbytes), "write_statistics": ["content"]}
+    tables.write(table, part(job.out, "extracted"), **options)
+    return problems
+
+
+def text_source(pack: Pack, extracted: Path | None) -> tuple[Path, str]:
+    """The file and column that hold a pack's text. Stored text is read in place, not copied."""
+    return (pack.path, "body") if extracted is None else (part(extracted, "extracted"), "text")
+
+
+def read_texts(pack: Pack, extracted: Path | None) -> Iterator[tuple[pa.Array, pa.Array]]:
+    """A pack's content ids and texts, a row group at a time."""
+    path, column = text_source(pack, extracted)
+    with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        for group in range(file.num_row_groups):
+            rows = file.read_row_group(group, ["content", column], use_threads=False)
+            yield rows["content"].chunk(0), rows[column].chunk(0).view(pa.large_string())
+
+
+def languages_of(texts: pa.Array) -> list[str]:
+    """ISO 639-1 codes, judged on the first and last stretch of each text, as menus often lead in English."""
+    ends = pc.utf8_slice_codeunits(pc.utf8_slice_codeunits(texts, _SAMPLE_CHARS // 2, 20_000), -_SAMPLE_CHARS // 2)
+    starts = pc.utf8_slice_codeunits(texts, 0, _SAMPLE_CHARS // 2)
+    samples = pc.binary_join_element_wise(starts, ends, pa.scalar(" ", texts.type))
+    samples = pc.replace_substring_regex(samples, _NOT_FOR_DETECTION, " ").cast(pa.large_binary())
+    codes = [pycld2.detect(sample, isPlainText=True)[2][0][1].partition("-")[0] for sample in samples.to_pylist()]
+    return [_OLD_CODES.get(code, code) for code in codes]
+
+
+def describe_pack(job: PackJob) -> Summary:
+    """Each content's language and title. A plain text's title is its first line."""
+    parts = []
+    for contents, texts in read_texts(job.pack, job.inputs.get("extract")):
+        job.progress.check()
+        openings = pc.utf8_slice_codeunits(texts, 0, 100).to_pylist()
+        titles = [re.split(r"[\r\n]", opening.strip(), maxsplit=1)[0] for opening in openings]
+        parts.append(pa.table({"content": contents, "language": languages_of(texts), "title": titles}))
+    table = pa.concat_tables(parts)
+    if "extract" in job.inputs:
+        declared = tables.read(part(job.inputs["extract"], "extracted"), ["title"])["title"]
+        table = table.set_column(2, "title", pc.if_else(pc.equal(declared, ""), table["title"], declared))
+    tables.write(table, part(job.out, "languages"))
+    return {}

@@ -1,0 +1,88 @@
+"""The vocabulary: a cut of the bag's terms. It never rewrites the matrix, so a new threshold costs little."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crawlscope import tables
+from crawlscope.engines.work import Job, Summary, Work
+from crawlscope.errors import MissingDataError
+from crawlscope.results import Result, part
+from crawlscope.text import bag
+from crawlscope.text.characters import UNSPACED_CLASS
+from crawlscope.text.extraction import UNKNOWN_LANGUAGE
+from crawlscope.text.stop_lists import stop_words
+from crawlscope.text.tokeniser import terms_of
+
+
+def build_stop_terms(work: Work) -> Summary:
+    """The terms that are stop words in the language of at least half of the pages that hold them.
+
+    So German `die` goes from a German corpus, and stays in an English one with a few German pages.
+    """
+    counted = work.map(_count_stop_terms, [(shard,) for shard, _ in bag.shards(work.inputs["bag"])])
+    found = tables.select(
+        "select term from {counted} group by term having 2 * sum(listed) >= sum(pages) order by term", counted=counted
+    )
+    tables.write(found, part(work.out, "terms"))
+    return {"terms": len(found)}
+
+
+def _count_stop_terms(job: Job, shard: int) -> Path:
+    described = job.inputs["languages"].table("languages", ["content", "language"])
+    contents = tables.read(job.inputs["selection"].files("examples")[shard], ["content"])["content"]
+    languages = described["language"].take(pc.index_in(contents, described["content"])).combine_chunks()
+    encoded = languages.dictionary_encode()
+    codes, numbers = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    sizes = {code: n for code, n in zip(codes, np.bincount(numbers), strict=True) if code != UNKNOWN_LANGUAGE}
+    usual = max(sorted(sizes), key=sizes.__getitem__, default="en")
+    lists = [stop_words(usual if code == UNKNOWN_LANGUAGE else code, job.settings.stem) for code in codes]
+    terms = pa.array(sorted(frozenset().union(*lists)), pa.string())
+    present = bag.load_shard(job.inputs["bag"], shard).over(terms).presence(numbers, len(codes))
+    is_listed = np.column_stack([pc.is_in(terms, pa.array(one, pa.string())) for one in lists])
+    counted = pa.table({"term": terms, "pages": present.sum(1), "listed": (present * is_listed).sum(1)})
+    tables.write(counted.filter(present.any(1)), part(job.out / "scratch", "counted", shard))
+    return part(job.out / "scratch", "counted", shard)
+
+
+def unwanted(typed: Sequence[str], stem: str, stop_terms: Result | None) -> pa.Table:
+    """The user's stop words, read as the tokeniser reads text, and the corpus's own if they are given."""
+    listed = stop_terms.table("terms")["term"].to_pylist() if stop_terms else []
+    return pa.table({"term": pa.array(listed + (terms_of(" ".join(typed), stem) if typed else []), pa.string())})
+
+
+def build(work: Work) -> Summary:
+    return work.call(_cut)
+
+
+def _cut(job: Job) -> Summary:
+    settings = job.settings
+    allowed = """select * from {terms} anti join {unwanted} using (term)
+                 where (length(term) >= ? or (length(term) > 1 and regexp_matches(term, ?)))"""
+    values = [settings.min_length, f"^{UNSPACED_CLASS}"]
+    sources = {
+        "terms": job.inputs["bag"].files("terms"),
+        "unwanted": unwanted(settings.stop_word, settings.stem, job.inputs.get("stop_terms")),
+    }
+    terms = tables.select(f"{allowed} and sites >= ? order by sites desc, term", [*values, settings.min_sites], **sources)
+    tables.write(terms, part(job.out, "terms"))
+    curve = tables.select(
+        f"""select sites as min_sites, (sum(count(*)) over (order by sites desc))::bigint as terms
+            from ({allowed}) group by sites order by sites""",
+        values,
+        **sources,
+    )
+    tables.write(curve, part(job.out, "curve"))
+    return {"terms": len(terms), "all_terms": job.inputs["bag"].summary["terms"], "min_sites": settings.min_sites}
+
+
+def terms_for_models(vocabulary: Result) -> pa.Array:
+    if not vocabulary.summary["terms"]:
+        raise MissingDataError(
+            f"No term is on {vocabulary.summary['min_sites']} sites or more, so the vocabulary is empty. "
+            "Lower the minimum sites, or import more pages."
+        )
+    return vocabulary.table("terms", ["term"])["term"].combine_chunks()
