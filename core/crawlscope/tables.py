@@ -13,6 +13,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xxhash
 
 Files = Sequence[Path]
 Row = dict[str, Any]
@@ -66,6 +67,10 @@ def write_json(value: Any, path: Path) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def digest(value: Any) -> str:
+    return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())[:20]
 
 
 def sync(path: Path) -> None:

@@ -22,6 +22,7 @@ _PLAIN = (
 )
 _TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid|msclkid|mc_[ce]id|yclid|igshid|_ga)=", re.IGNORECASE)
 _INDEX_FILE = re.compile(r"/(?:index|default)\.(?:s?html?|php|aspx?)$", re.IGNORECASE)
+NOT_PLAIN = rf"(?i)\?|{_INDEX_FILE.pattern}"  # Page keys that `plain_form` may change.
 
 
 def clean(url: str) -> str:
@@ -142,3 +143,9 @@ def sites_of(pages: pa.Array) -> pa.Array:
     """`site_of` for a whole column, asked once for each host."""
     hosts = pc.struct_field(pc.extract_regex(pages, r"^(?P<host>(?:ftp://)?[^/?]*)"), "host").dictionary_encode()
     return pa.array([site_of(host) for host in hosts.dictionary.to_pylist()], pa.string()).take(hosts.indices)
+
+
+def partial_key(typed: str) -> str:
+    """How the page keys start whose addresses start with this text."""
+    host, slash, path = re.sub(r"(?i)^(?:https?://)?(?:www\.)?", "", clean(typed)).partition("/")
+    return host.lower() + (slash + _decoded(path, "/?#%\\")).rstrip("/")

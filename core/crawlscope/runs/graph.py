@@ -1,14 +1,11 @@
 """A step with its settings and data pinned, and the cache key that follows from them."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
-
-import xxhash
 
 from crawlscope import results
 from crawlscope.errors import InputError, MissingDataError
@@ -18,6 +15,7 @@ from crawlscope.settings import Settings
 from crawlscope.store.as_of import Window
 from crawlscope.store.snapshot import Pack, Snapshot
 from crawlscope.store.workspace import Store
+from crawlscope.tables import digest
 
 LACKING = {
     "text": "This corpus has no text. Import pages: a WARC, a folder of HTML, or a table with a text or html column.",
@@ -25,10 +23,6 @@ LACKING = {
     "directory, or choose a label column.",
     "linking": "This corpus has no links. Import HTML pages, a WARC, a link list or a table of edges.",
 }
-
-
-def digest(value: Any) -> str:
-    return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())[:20]
 
 
 @dataclass(frozen=True, eq=False)

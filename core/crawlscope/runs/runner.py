@@ -15,7 +15,7 @@ from crawlscope.engines.work import Engine, PackJob, Summary, Work
 from crawlscope.errors import CrawlscopeError
 from crawlscope.progress import Progress
 from crawlscope.results import Result
-from crawlscope.runs import planner
+from crawlscope.runs import history, planner
 from crawlscope.runs.graph import Node
 from crawlscope.runs.planner import Planned
 from crawlscope.settings import Settings
@@ -83,7 +83,7 @@ def run(
     """Compute what the targets still need. `report` gets the plan at the start and after each step."""
     plan = planner.plan(targets, config)
     waiting = [entry for entry in plan if not entry.cached]
-    planner.refuse_if_too_large(waiting)
+    planner.refuse_if_too_large(waiting, config)
     report(plan)
     futures: dict[str, Future[None]] = {}
 
@@ -97,6 +97,8 @@ def run(
         started = time.perf_counter()
         build(entry.node, engine, progress)
         entry.seconds = time.perf_counter() - started
+        if entry.node.step.scores:
+            history.record(entry.node, finished(entry.node))
         report(plan)
 
     if not config.is_cluster:  # One step already fills this machine's cores.

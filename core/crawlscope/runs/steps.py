@@ -38,6 +38,7 @@ class Step:
     pack_kinds: tuple[str, ...] = ()  # If given, the step is built and cached for each pack of these kinds.
     holds_gil: bool = False
     fixes: Mapping[str, Any] = field(default_factory=dict)  # Settings held fixed here and in all inputs.
+    scores: tuple[str, ...] = ()  # If given, each result is listed as a run, with these fields of its summary.
     version: int = 1
 
 
@@ -91,8 +92,8 @@ def _sweep_needs(s: Settings) -> Needs:
 def _changes_needs(s: Settings) -> Needs:
     if not s.since:
         raise InputError("Give the earlier of the two dates to compare, with --since.")
-    later: Needs = [Need(step, optional=True) for step in ("pages", "counts", "selection", "bag", "links")]
-    earlier = [Need(step, f"earlier_{step}", {"as_of": s.since}, True) for step in ("pages", "selection", "bag", "links")]
+    later: Needs = [Need(step, optional=True) for step in ("pages", "counts", "selection", "bag", "ranks")]
+    earlier = [Need(step, f"earlier_{step}", {"as_of": s.since}, True) for step in ("pages", "selection", "bag", "ranks")]
     return [*later, *earlier]
 
 
@@ -115,7 +116,7 @@ STEPS = {step.name: step for step in (
          ("stem",)),
     Step("vocabulary", "Vocabulary", "text.vocabulary:build", lambda s: ["bag", _when(s.stop_words, "stop_terms")],
          in_group("terms")),
-    Step("word_index", "Word index", "text.word_index:build", lambda s: ["bag", "vocabulary", "stop_terms"]),
+    Step("word_index", "Word index", "text.word_index:build", lambda s: ["bag", "stop_terms"]),
     Step("classes", "Classes and split", "models.classes:build", lambda s: ["selection", "labels"],
          (*in_group("classes"), "split_seed"), requires="labels"),
     Step("features", "Chi-square", "models.features:build", lambda s: ["bag", "vocabulary", "classes"]),
@@ -127,17 +128,21 @@ STEPS = {step.name: step for step in (
          ("penalty", "url_words", "seed"), fixes=UNFILTERED),
     Step("classifier", "Classifier scores", "models.classifier:build",
          lambda s: ["selection", "classes", *MODEL_PARTS[s.model]], ("model", "balance", "threshold"),
-         fixes=UNFILTERED),
-    Step("topics", "Topics", "models.topics:build", _topic_needs, TOPIC_SETTINGS),
-    Step("topic_quality", "Held-out topic quality", "models.topics:build_quality", _topic_needs, TOPIC_SETTINGS),
+         fixes=UNFILTERED, scores=("f1", "precision", "recall", "accuracy", "roc_auc", "pr_auc", "fit_seconds")),
+    Step("topics", "Topics", "models.topics:build", _topic_needs, TOPIC_SETTINGS,
+         scores=("coherence", "diversity", "fit_seconds")),
+    Step("topic_quality", "Held-out topic quality", "models.topics:build_held_out", _topic_needs, TOPIC_SETTINGS),
     Step("topic_map", "Topic map", "models.topic_map:build", lambda s: ["topics"]),
-    Step("clusters", "Clusters", "models.clusters:build", lambda s: ["topics"], ("clusters", "topic_seed")),
+    Step("topic_profile", "Topics by label and site", "models.topic_profile:build",
+         lambda s: ["topics", "selection", "labels", _when(s.positive, "classes")]),
+    Step("clusters", "Clusters", "models.clusters:build", lambda s: ["topics", "selection"], ("clusters", "topic_seed")),
     Step("topic_history", "Topics over time", "models.topic_history:build", lambda s: ["topics", "counts"],
          DATE, facet="text"),
     Step("sweep", "Sweep", "models.sweep:build", _sweep_needs, in_group("sweep")),
     Step("links", "Reference index", "links.index:build", lambda s: ["extract"], DATE, facet="links",
          requires="linking", fixes={"text": "main"}),
     Step("ranks", "PageRank", "links.ranks:build", lambda s: ["links"]),
-    Step("changes", "Changes between dates", "models.changes:build", _changes_needs, ("min_length",)),
+    Step("changes", "Changes between dates", "models.changes:build", _changes_needs, ("min_length",),
+         fixes={"lookback": 0}),
 )}
 # fmt: on

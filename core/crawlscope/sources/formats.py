@@ -28,7 +28,7 @@ TABLE_READERS = {
     "json": table_files.read_json,
 }
 HTML_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
-_BY_SUFFIX = {
+BY_SUFFIX = {
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv"), "separated"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "spreadsheet"),
@@ -66,8 +66,8 @@ def format_of(stream: Stream, entry: Entry, options: ImportOptions) -> str:
         return "tar"
     if head.startswith(b"PK") and suffix in (".zip", ".wacz", ""):
         return "zip"
-    if suffix in _BY_SUFFIX and (head.strip() or suffix in HTML_SUFFIXES):
-        return _BY_SUFFIX[suffix]
+    if suffix in BY_SUFFIX and (head.strip() or suffix in HTML_SUFFIXES):
+        return BY_SUFFIX[suffix]
     if not head.strip():
         raise InputError(f"{entry.name} is {'cut off or damaged' if stream.cut else 'empty'}.")
     text = head[:16_384].decode(options.encoding, "replace") if options.encoding else payloads.as_text(head[:16_384])

@@ -63,7 +63,7 @@ def add_import(store: Store, sources: Sequence[Source], progress: Progress, note
             tables.sync(imports)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-        return store.snapshot([folder.name]).imports[0]
+        return store.snapshot([number]).imports[0]
 
 
 def _write(

@@ -64,6 +64,10 @@ class Snapshot:
         return [one.id for one in self.imports]
 
     @property
+    def numbers(self) -> list[int]:
+        return [one.number for one in self.imports]
+
+    @property
     def capture_files(self) -> list[Path]:
         return [path for one in self.imports for path in one.capture_files]
 

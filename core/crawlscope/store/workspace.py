@@ -83,14 +83,14 @@ class Store:
         with FileLock(self.workspace / "locks" / f"{self.name}.{purpose}"):
             yield
 
-    def snapshot(self, pinned: Sequence[str] | None = None) -> Snapshot:
-        """All imports, or the pinned ones, oldest first."""
+    def snapshot(self, pinned: Sequence[int] | None = None) -> Snapshot:
+        """All imports, or those with the pinned numbers, oldest first."""
         imports = [_read_import(path) for path in sorted(self.folder.glob("imports/*/import.json"))]
         if pinned is None:
             return Snapshot(tuple(imports))
-        if lost := sorted(set(pinned) - {one.id for one in imports}):
+        if lost := sorted(set(pinned) - {one.number for one in imports}):
             raise InputError(f"The corpus {self.name!r} has no import {lost[0]}. It may have been undone.")
-        return Snapshot(tuple(one for one in imports if one.id in pinned))
+        return Snapshot(tuple(one for one in imports if one.number in pinned))
 
     def notes(self) -> dict[str, Any]:
         """What the user typed: settings and topic names."""

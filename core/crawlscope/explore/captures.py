@@ -1,0 +1,80 @@
+"""One page through time. These are point queries on the sorted capture files, and run no step."""
+
+import difflib
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from crawlscope import sorted_table
+from crawlscope.errors import InputError
+from crawlscope.explore.pages import key_of
+from crawlscope.store import times
+from crawlscope.store.as_of import Window
+from crawlscope.store.contents import packs_holding
+from crawlscope.store.schema import Kind
+from crawlscope.store.snapshot import Snapshot
+from crawlscope.tables import Row
+
+MAX_COMPARED_WORDS = 3_000
+_TIMELINE = pa.schema(
+    {
+        "captured_at": pa.string(),
+        "changed": pa.bool_(),
+        "kind": pa.string(),
+        "status": pa.int32(),
+        "url": pa.string(),
+        "location": pa.string(),
+        "import": pa.int64(),
+        "content": pa.int64(),
+    }
+)
+
+
+def seen(snapshot: Snapshot, page: str, window: Window) -> list[Row]:
+    """A page's captures up to the end of the window, oldest first. Labels alone are no capture."""
+    columns = ["capture", "url", "time", "kind", "status", "location", "content", "links"]
+    found = [row for path in snapshot.capture_files for row in sorted_table.opened([path]).find("page", page, columns)]
+    found = [row for row in found if row["kind"] not in (Kind.LABELS, Kind.OVERRIDE)]
+    found = [row for row in found if window.end is None or row["time"] is None or row["time"] <= window.end]
+    return sorted(found, key=lambda row: (row["time"] is not None, row["time"] or 0, row["capture"]))
+
+
+def timeline(snapshot: Snapshot, url: str, as_of: str = "") -> pa.Table:
+    """`changed` is whether a capture differs from the one before it. The first one does."""
+    found = seen(snapshot, key_of(url), Window.of(snapshot, as_of, 0))
+    if any(row["content"] is not None for row in found):
+        found = [row for row in found if row["kind"] != Kind.LINKS]
+    rows, listed, before = [], set(), None
+    for row in found:
+        state = (row["kind"], row["content"], row["location"], row["kind"] == Kind.LINKS and tuple(row["links"] or ()))
+        if (row["time"], state) not in listed:
+            listed.add((row["time"], state))
+            changed = row["kind"] != Kind.REVISIT and state != before
+            rows.append(row | {"captured_at": times.to_text(row["time"]), "changed": changed, "import": row["capture"] >> 32})
+            before = before if row["kind"] == Kind.REVISIT else state
+    return pa.Table.from_pylist(rows, _TIMELINE)
+
+
+def text_of(snapshot: Snapshot, content: int | None, text: str = "main") -> str:
+    from crawlscope.text.captures import texts_of
+
+    for pack in packs_holding(snapshot.packs, pa.array([content], pa.int64())):
+        stored = sorted_table.opened([pack.path])
+        rows = stored.rows(stored.span("content", content))
+        if not len(rows):
+            raise InputError("That capture's import has been undone.")
+        return texts_of(rows.append_column("kind", pa.array([pack.kind])), text)[0].as_py()
+    return ""
+
+
+def differences(before: str, after: str) -> Iterator[tuple[str, str]]:
+    """Pieces of text that are the `same`, `removed` or `added`: by line, and by word within changed lines."""
+    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    for tag, a, b, c, d in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        removed, added = ("".join(lines).replace("\n", "\n ").split(" ") for lines in (old[a:b], new[c:d]))
+        pieces = [(tag, 0, len(removed), 0, len(added))]
+        if tag == "replace" and len(removed) + len(added) <= MAX_COMPARED_WORDS:
+            pieces = list(difflib.SequenceMatcher(None, removed, added, autojunk=False).get_opcodes())
+        for kind, e, f, g, h in pieces:
+            sides = [("same", removed[e:f])] if kind == "equal" else [("removed", removed[e:f]), ("added", added[g:h])]
+            yield from ((name, " ".join(words)) for name, words in sides if any(words))

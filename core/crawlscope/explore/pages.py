@@ -1,0 +1,174 @@
+"""Finding pages, and reading what the catalog and the models know of them."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crawlscope import tables, urls
+from crawlscope.errors import InputError
+from crawlscope.explore import postings
+from crawlscope.explore.view import View
+from crawlscope.results import part
+from crawlscope.settings import Declared, setting
+from crawlscope.store import labels
+from crawlscope.store.contents import packs_holding
+from crawlscope.tables import Row
+
+_FEW = 500
+
+
+# fmt: off
+@dataclass(frozen=True)
+class PageQuery(Declared):
+    """Which pages to list or to label. All conditions that are given must hold."""
+
+    words: str = setting("", "query", "Words", "Pages that hold all of these words.")
+    label: str = setting("", "query", "Label", "Pages with this label, or one below it.")
+    site: str = setting("", "query", "Site", "Pages on this site.")
+    prefix: str = setting("", "query", "Path prefix", "Pages under example.com/blog, or under /blog on any site.")
+    in_language: str = setting("", "query", "Language", "Pages in this language, such as en or de.")
+    topic: int = setting(0, "query", "Topic", "Pages whose main topic has this number.", (0, 500))
+    cluster: int = setting(0, "query", "Cluster", "Pages in the cluster with this number.", (0, 200))
+    predicted: str = setting("", "query", "Predicted class", "Pages that the classifier puts in this class.")
+    # fmt: on
+
+    @property
+    def steps(self) -> list[str]:
+        """The results that answering needs."""
+        wanted = {"word_index": self.words, "topics": self.topic, "clusters": self.cluster, "classifier": self.predicted}
+        steps = [step for step, value in wanted.items() if value]
+        return ["catalog", *(["selection"] if steps else []), *steps]
+
+
+def key_of(url: str) -> str:
+    if (key := urls.page_key(url)) is None:
+        raise InputError(f"{url[:200]!r} is not a web address.")
+    return key
+
+
+def _class_number(view: View, name: str) -> int:
+    names = view.get("classifier").summary["names"]
+    if name.lower() not in map(str.lower, names):
+        raise InputError(f"The classifier has no class {name!r}. Its classes are: {', '.join(names)}.")
+    return [one.lower() for one in names].index(name.lower())
+
+
+def _matching(view: View, query: PageQuery) -> tuple[str, list[Any], dict[str, Any], list[str]]:
+    """The query as a FROM and WHERE clause, with its values, its tables, and the columns that rank its rows."""
+    sources: dict[str, Any] = {"catalog": view.get("catalog").files("pages")}
+    joins, conditions, values, ranks = "", ["true"], list[Any](), []
+
+    def where(condition: str, *given: Any) -> None:
+        conditions.append(condition)
+        values.extend(given)
+
+    def join(name: str, rows: Any, sql: str, rank: str = "", by: View = view) -> None:
+        nonlocal joins
+        sources.update({name: rows, f"{name}_members": by.get("selection").files("members")})
+        joins += f" join (select page {rank and ', ' + rank} from {{{name}_members}} join ({sql}) using (example)) using (page)"
+        ranks.extend([rank] if rank else [])
+
+    if query.words:
+        join("words", postings.examples_with(view, query.words), "from {words}", "mentions")
+    if query.topic:
+        mixtures = view.get("topics")
+        if query.topic > mixtures.summary["topics"]:
+            raise InputError(f"There is no topic {query.topic}; the model has {mixtures.summary['topics']}.")
+        sql = f"select example, t{query.topic} as topic_share from {{topic}} where topic = {query.topic}"
+        join("topic", mixtures.files("mixtures"), sql, "topic_share")
+    if query.cluster:
+        join("cluster", view.get("clusters").files("members"), f"from {{cluster}} where cluster = {query.cluster}")
+    if query.predicted:
+        sql = f"from {{scores}} where predicted = {_class_number(view, query.predicted)}"
+        join("scores", view.get("classifier").files("scores"), sql, "score", view.changed(accepted=False))
+    if query.label:
+        where("len(list_filter(labels, lambda one: starts_with(lower(one) || '/', lower(?)))) > 0", labels.tidy(query.label) + "/")
+    if query.site:
+        where("site = ?", urls.site_of(key_of(query.site)))
+    if query.prefix:
+        anywhere = query.prefix.startswith("/")
+        start = key_of("host" + query.prefix).removeprefix("host") if anywhere else key_of(query.prefix)
+        path = "regexp_replace(page, '^(\\w+://)?[^/?]*', '')" if anywhere else "page"
+        where(f"(starts_with({path} || '/', ?) or starts_with({path}, ?))", start + "/", start + "?")
+    if query.in_language:
+        where("language = lower(?)", query.in_language)
+    return f"from {{catalog}} {joins} where {' and '.join(conditions)}", values, sources, ranks
+
+
+def count(view: View, query: PageQuery) -> int:
+    sql, values, sources, _ = _matching(view, query)
+    return tables.select(f"select count(*) {sql}", values, **sources)[0][0].as_py()
+
+
+def find(view: View, query: PageQuery, limit: int = 0, offset: int = 0) -> pa.Table:
+    """The pages that match, the best matches first and then by address. A limit of 0 gives all."""
+    sql, values, sources, ranks = _matching(view, query)
+    captured_at = "strftime(make_timestamp(time), '%Y-%m-%dT%H:%M:%SZ') as captured_at"
+    columns = ", ".join(["url", "site", "title", "labels", captured_at, "language", *ranks, "page", "content"])
+    order = ", ".join([*(f"{rank} desc" for rank in ranks), "url"])
+    return tables.select(f"select {columns} {sql} order by {order} limit ? offset ?", [*values, limit or None, offset], **sources)
+
+
+def texts(view: View, contents: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
+    """The text of each content. Only the row groups that hold them are read."""
+    wanted = pc.unique(contents).drop_null()
+    found = [pa.schema({"content": pa.int64(), "text": pa.string()}).empty_table()]
+    condition = ", ".join(map(str, wanted.to_pylist())) if len(wanted) <= _FEW else "from {wanted}"
+    packs = packs_holding(view.graph.snapshot.packs, wanted)
+    extracted = view.get("extract").packs if any(pack.kind == "html" for pack in packs) else {}
+    for column, files in (
+        ("text", [part(extracted[pack.id], "extracted") for pack in packs if pack.kind == "html"]),
+        ("decode(body)", [pack.path for pack in packs if pack.kind == "text"]),
+    ):
+        if files:
+            sql = f"select content, {column} as text from {{files}} where content in ({condition})"
+            found.append(tables.select(sql, files=files, wanted=pa.table({"content": wanted})))
+    rows = pa.concat_tables([one.cast(pa.schema({"content": pa.int64(), "text": pa.large_string()})) for one in found])
+    return rows["text"].take(pc.index_in(contents, rows["content"]))
+
+
+def described(view: View, rows: pa.Table, columns: Sequence[str] = ("url", "title", "labels")) -> pa.Table:
+    """Rows that have a `page`, with the catalog's columns in its place. A page that it lacks keeps its key as `url`."""
+    listed = pc.unique(rows["page"]).to_pylist()
+    known = tables.select(
+        f"select page, {', '.join(columns)} from {{catalog}} where page in ({', '.join('?' * len(listed)) or 'null'})"
+        if len(listed) <= _FEW
+        else f"select page, {', '.join(columns)} from {{catalog}} semi join {{rows}} using (page)",
+        listed if len(listed) <= _FEW else [],
+        catalog=view.get("catalog").files("pages"),
+        rows=rows.select(["page"]),
+    )
+    known = known.take(pc.index_in(rows["page"], known["page"]))
+    added = {name: pc.coalesce(known[name], rows["page"]) if name == "url" else known[name] for name in columns}
+    return pa.table(added | {name: rows[name] for name in rows.column_names if name != "page"})
+
+
+def example_of(view: View, page: str) -> int | None:
+    """The example that stands for a page, if the page is selected."""
+    found = view.sorted("selection", "members").find("page", page, ["example"])
+    return found[0]["example"] if found else None
+
+
+def one(view: View, url: str) -> Row | None:
+    """A page's row in the catalog, with its text."""
+    for row in view.sorted("catalog", "pages").find("page", key_of(url)):
+        return row | {"text": texts(view, pa.array([row["content"]], pa.int64()))[0].as_py() or ""}
+    return None
+
+
+def similar(view: View, page: Row, limit: int = 8) -> pa.Table:
+    """The pages that share the most of this one's telling terms. Its own copies are left out."""
+    scores = postings.resembling(view, page["text"])
+    own = example_of(view, page["page"])
+    best = scores.filter(pc.not_equal(scores["example"], -1 if own is None else own))[:limit]
+    pages = view.sorted("selection", "examples").take(best["example"].to_numpy(), ["page"])
+    return described(view, pages.append_column("similarity", best["similarity"]))
+
+
+def query_of(values: dict[str, Any]) -> PageQuery:
+    """Take the fields of a query out of a dictionary of settings."""
+    return PageQuery(**{field.name: values.pop(field.name) for field in dataclasses.fields(PageQuery) if field.name in values})

@@ -1,0 +1,61 @@
+"""Reading the word index."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from crawlscope import sorted_table, tables
+from crawlscope.explore.view import View
+from crawlscope.tables import Row
+
+TELLING_TERMS = 20
+
+
+def terms_in(view: View, text: str) -> list[str]:
+    from crawlscope.text.tokeniser import terms_of
+
+    return terms_of(text, view.settings.stem)
+
+
+def entries(view: View, term: str) -> Iterator[tuple[Row, sorted_table.SortedTable]]:
+    """For each shard that has the term, its row of the index and the shard's postings."""
+    index = view.get("word_index")
+    for terms, postings in zip(index.files("terms"), index.files("postings"), strict=True):
+        for row in sorted_table.opened([terms]).find("term", term):
+            yield row, sorted_table.opened([postings])
+
+
+def of_term(view: View, term: str) -> pa.Table:
+    empty = pa.schema({"example": pa.int32(), "count": pa.int32()}).empty_table()
+    return pa.concat_tables([empty, *(table.rows(range(row["start"], row["end"])) for row, table in entries(view, term))])
+
+
+def examples_with(view: View, words: str) -> pa.Table:
+    """The examples that hold all the words, with how often they do."""
+    terms = terms_in(view, words) or [""]
+    return tables.select(
+        "select example, sum(count)::bigint as mentions from {postings} group by example having count(*) = ?",
+        [len(terms)],
+        postings=pa.concat_tables(of_term(view, term) for term in terms),
+    )
+
+
+def resembling(view: View, text: str) -> pa.Table:
+    """Examples by the share that they hold of the text's most telling terms, which are those of highest TF-IDF."""
+    from crawlscope.text.tokeniser import tokenise
+
+    counts = tokenise([pa.array([text])], view.settings.stem).counts
+    telling = tables.select(
+        """select term, (1 + ln(own.count)) * ln(1 + ? / pages) as weight from {terms} join {own} own using (term)
+           where sites > 1 and strlen(term) > 2 order by weight desc, term limit ?""",
+        [view.get("selection").summary["examples"], TELLING_TERMS],
+        terms=view.get("bag").files("terms"),
+        own=pa.table({"term": counts.terms.take(counts.ids), "count": counts.counts}),
+    )
+    found = [of_term(view, term)["example"].to_numpy() for term in telling["term"].to_pylist()]
+    examples, places = np.unique(np.concatenate([np.empty(0, np.int32), *found]), return_inverse=True)
+    weights = telling["weight"].to_numpy()
+    scores = np.bincount(places, np.repeat(weights / (weights.sum() or 1), [len(one) for one in found]))
+    best = np.argsort(-scores, kind="stable")[:100]
+    return pa.table({"example": examples[best], "similarity": scores[best].astype(float)})

@@ -1,0 +1,100 @@
+"""Everything about one word."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from crawlscope import tables
+from crawlscope.explore import pages, postings
+from crawlscope.explore.view import View
+from crawlscope.tables import Row
+
+STEPS = ("catalog", "selection", "bag", "vocabulary", "word_index")
+_AROUND_CHARS = 110
+
+
+@dataclass(frozen=True)
+class Word:
+    """`reason` says why the word is outside the vocabulary, and `near` then has terms that are in it."""
+
+    term: str
+    counts: Row | None
+    reason: str
+    near: list[str]
+
+
+def look_up(view: View, typed: str) -> Word:
+    terms = postings.terms_in(view, typed)
+    if not terms:
+        return Word(typed, None, "It holds no term. A term has letters; numbers and punctuation are not counted.", [])
+    term, settings, vocabulary = terms[0], view.settings, view.get("vocabulary").files("terms")
+    sql = "select sites, pages, count from {terms} where term = ?"
+    counts = next(iter(tables.select(sql, [term], terms=view.get("bag").files("terms")).to_pylist()), None)
+    if len(tables.select(sql, [term], terms=vocabulary)):
+        return Word(term, counts, "", [])
+    unit = view.get("selection").summary["unit"]
+    if counts is None:
+        reason = "No selected page holds it."
+    elif counts["sites"] < settings.min_sites:
+        reason = f"It is on {counts['sites']} {unit}{'s' * (counts['sites'] > 1)}, and the vocabulary needs {settings.min_sites}."
+    elif len(term) < settings.min_length:
+        reason = f"It is shorter than {settings.min_length} characters."
+    else:
+        reason = "It is a stop word."
+    near = tables.select(
+        """select term from (select term, sites, jaro_winkler_similarity(term, ?) as likeness from {terms})
+           where likeness > 0.8 order by likeness desc, sites desc limit 8""",
+        [term],
+        terms=vocabulary,
+    )
+    return Word(term, counts, reason, near["term"].to_pylist())
+
+
+def related(view: View, term: str) -> list[str]:
+    """The terms that most often share its pages, against how common they are."""
+    strengths: Counter[str] = Counter()
+    for row, _ in postings.entries(view, term):
+        strengths.update(dict(zip(row["related"], row["strength"], strict=True)))
+    return [other for other, _ in strengths.most_common(15)]
+
+
+def spread(view: View, term: str, limit: int = 15) -> tuple[pa.Table, pa.Table]:
+    """The labels and the sites with the most pages that hold the term. `share` is of the label's pages."""
+    holding = tables.select(
+        "select site, labels from {catalog} semi join (from {members} semi join {found} using (example)) using (page)",
+        catalog=view.get("catalog").files("pages"),
+        members=view.get("selection").files("members"),
+        found=postings.of_term(view, term),
+    )
+    by_label = tables.select(
+        """select label, n as pages, n / pages as share from {labels}
+           join (select label, count(*) as n from (select unnest(labels) as label from {holding}) group by 1) using (label)
+           order by n desc, label limit ?""",
+        [limit],
+        holding=holding,
+        labels=view.get("catalog").files("labels"),
+    )
+    sql = "select site, count(*) as pages from {holding} where site is not null group by 1 order by 2 desc, 1 limit ?"
+    return by_label, tables.select(sql, [limit], holding=holding)
+
+
+def snippet(text: str, term: str) -> tuple[str, str, str]:
+    """The text before, of and after the first use of a term, or of a word that starts as a stem does."""
+    word = re.escape(term)
+    patterns = (rf"\b{word}\b", rf"\b{re.escape(term[:-1] or term)}\w*", word)
+    found = next(filter(None, (re.search(pattern, text, re.IGNORECASE) for pattern in patterns)), None)
+    start, end = found.span() if found else (0, 0)
+    before, after = text[max(0, start - _AROUND_CHARS) : start], text[end : end + _AROUND_CHARS]
+    before = "…" + before.split(" ", 1)[-1] if start > _AROUND_CHARS else before
+    after = after.rsplit(" ", 1)[0] + "…" if end + _AROUND_CHARS < len(text) else after
+    return re.sub(r"\s+", " ", before), text[start:end], re.sub(r"\s+", " ", after)
+
+
+def in_context(view: View, term: str, limit: int = 8) -> list[Row]:
+    """The pages that use the term most, no two of them copies, each with a snippet."""
+    best = postings.of_term(view, term).sort_by([("count", "descending")])[:limit]
+    rows = view.sorted("selection", "examples").take(best["example"].to_numpy(), ["page", "content"])
+    found = pages.described(view, rows.append_column("text", pages.texts(view, rows["content"]))).to_pylist()
+    return [{"url": row["url"], "title": row["title"], "snippet": snippet(row["text"], term)} for row in found]

@@ -1,0 +1,70 @@
+"""Each live capture's links, with its addresses numbered within one partition."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from crawlscope import tables, urls
+from crawlscope.engines.work import Job
+from crawlscope.results import part
+from crawlscope.store.snapshot import Pack
+
+
+def read_partition(job: Job, source: Path | Pack, live: list[Path], out: Path) -> Path | None:
+    """Write `addresses` (url, page, n) and `edges` (source, target, anchor) for a capture file or a pack of HTML."""
+    sources, parents, targets, anchors = (
+        _from_html(job, source, live) if isinstance(source, Pack) else _from_lists(source, live)
+    )
+    if not len(sources):
+        return None
+    encoded = pa.concat_arrays([sources, targets]).dictionary_encode()
+    numbers = encoded.indices.to_numpy()
+    shown, keys = urls.page_keys(encoded.dictionary)
+    tables.write_numbers({"url": shown, "page": keys, "n": np.bincount(numbers)}, part(out, "addresses"))
+    edges = pa.table({"source": numbers[parents], "target": numbers[len(sources) :], "anchor": anchors})
+    tables.write_numbers(edges, part(out, "edges"))
+    return out
+
+
+Links = tuple[pa.Array, np.ndarray, pa.Array, pa.Array]  # Sources; and for each link its source's row, target, anchor.
+
+
+def _from_lists(path: Path, live: list[Path]) -> Links:
+    rows = tables.read(path, ["capture", "url", "links", "anchors"])
+    wanted = tables.read(live, ["capture", "lists_links"])
+    is_live = np.isin(rows["capture"].to_numpy(), wanted["capture"].filter(wanted["lists_links"]).to_numpy(), kind="sort")
+    sources, links, anchors = (column.combine_chunks() for column in (rows if is_live.all() else rows.filter(is_live)).columns[1:])
+    parents, targets = pc.list_parent_indices(links).to_numpy(), links.flatten().fill_null("")
+    has_anchor = anchors.is_valid().take(parents)
+    flat = pc.replace_with_mask(pa.nulls(len(targets), pa.string()), has_anchor, anchors.flatten())
+    return sources, parents, targets, flat
+
+
+def _from_html(job: Job, pack: Pack, live: list[Path]) -> Links:
+    pages: dict[int, list[str]] = {}
+    wanted = tables.select("select content, url from {live} where content between ? and ?", [pack.first, pack.last], live=live)
+    for content, url in zip(*wanted.to_pydict().values(), strict=True):
+        pages.setdefault(content, []).append(url)
+    sources: list[str] = []
+    parents: list[int] = []
+    targets: list[str] = []
+    anchors: list[str | None] = []
+    with pq.ParquetFile(part(job.inputs["extract"].packs[pack.id], "extracted")) as file:
+        for batch in file.iter_batches(2_000, columns=["content", "base", "hrefs", "anchors"]):
+            job.progress.check()
+            rows = batch.filter(pc.is_in(batch["content"], wanted["content"]))
+            for content, declared, hrefs, texts in zip(*rows.to_pydict().values(), strict=True):
+                for url in pages[content]:
+                    own = urls.with_scheme(url)
+                    base = (declared and urls.resolve(own, declared)) or own
+                    for href, text in zip(hrefs, texts, strict=True):
+                        if target := urls.resolve(base, href):
+                            parents.append(len(sources))
+                            targets.append(target)
+                            anchors.append(text or None)
+                    sources.append(url)
+    strings = (pa.array(values, pa.string()) for values in (sources, targets, anchors))
+    return next(strings), np.array(parents, np.int64), next(strings), next(strings)

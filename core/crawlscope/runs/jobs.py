@@ -1,0 +1,122 @@
+"""The queue between the dashboard and its worker. All state is on disk, so a refresh or a second tab finds a job."""
+
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from crawlscope import tables
+from crawlscope.tables import digest
+
+JOBS_KEPT = 60
+ACTIVE = ("queued", "running")
+_starting = threading.Lock()
+_workers: dict[Path, "subprocess.Popen[bytes]"] = {}
+
+
+@dataclass
+class Ticket:
+    """A job. `action` names what the worker does, and `status` is queued, running, done, failed or cancelled."""
+
+    folder: Path
+    title: str
+    corpus: str
+    action: str
+    arguments: dict[str, Any]
+    submitted: float
+    status: str = "queued"
+    seconds: float = 0.0
+    error: str = ""
+    outcome: Any = None
+    plan: list[dict[str, Any]] = field(default_factory=list)
+
+    def save(self) -> None:
+        tables.write_json({k: v for k, v in asdict(self).items() if k != "folder"}, self.folder / "job.json")
+
+    def cancel(self) -> None:
+        (self.folder / "cancel").touch()
+
+    def log(self) -> list[tuple[float, str]]:
+        """Each reported line, after the share of the work that was done by then."""
+        path = self.folder / "log"
+        lines = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
+        return [(float(line[:5]), line[6:]) for line in lines]
+
+
+def read(folder: Path) -> Ticket | None:
+    try:
+        ticket = Ticket(folder, **tables.read_json(folder / "job.json"))
+    except FileNotFoundError:
+        return None
+    if ticket.status == "queued" and (folder / "cancel").exists():
+        ticket.status = "cancelled"
+    return ticket
+
+
+def listing(workspace: Path) -> list[Ticket]:
+    """Newest first."""
+    found = filter(None, map(read, workspace.glob("jobs/job-*")))
+    return sorted(found, key=lambda ticket: -ticket.submitted)
+
+
+def folder_for(workspace: Path, identity: Any) -> Path:
+    return workspace / "jobs" / f"job-{digest(identity)}"
+
+
+def submit(folder: Path, title: str, corpus: str, action: str, arguments: dict[str, Any]) -> Ticket:
+    """Queue a job, unless the same one is already waiting or running."""
+    workspace = folder.parents[1]
+    (workspace / "jobs" / "queue").mkdir(parents=True, exist_ok=True)
+    with FileLock(workspace / "jobs" / "submit.lock"):
+        if (ticket := read(folder)) is None or ticket.status not in ACTIVE:
+            shutil.rmtree(folder, ignore_errors=True)
+            ticket = Ticket(folder, title, corpus, action, arguments, time.time())
+            ticket.save()
+            (workspace / "jobs" / "queue" / folder.name).touch()
+    ensure_worker(workspace)
+    return ticket
+
+
+def waiting(workspace: Path) -> list[Ticket]:
+    """The jobs that the worker has yet to finish, oldest first."""
+    found = filter(None, (read(workspace / "jobs" / mark.name) for mark in workspace.glob("jobs/queue/job-*")))
+    return sorted(found, key=lambda ticket: ticket.submitted)
+
+
+def finish(ticket: Ticket, status: str, error: str = "") -> None:
+    with FileLock(ticket.folder.parent / "submit.lock"):
+        ticket.status, ticket.error = status, error
+        ticket.save()
+        (ticket.folder.parent / "queue" / ticket.folder.name).unlink(missing_ok=True)
+
+
+def forget_old(workspace: Path) -> None:
+    for ticket in listing(workspace)[JOBS_KEPT:]:
+        if ticket.status not in ACTIVE:
+            shutil.rmtree(ticket.folder, ignore_errors=True)
+
+
+def worker_lock(workspace: Path) -> FileLock:
+    (workspace / "jobs").mkdir(parents=True, exist_ok=True)
+    return FileLock(workspace / "jobs" / "worker.lock")
+
+
+def ensure_worker(workspace: Path) -> None:
+    """Start the workspace's worker unless one runs. It ends when this process does, as its input then closes."""
+    with _starting:
+        if workspace in _workers and _workers[workspace].poll() is None:
+            return
+        try:
+            with worker_lock(workspace).acquire(timeout=0):
+                pass
+        except Timeout:
+            return
+        with (workspace / "jobs" / "worker.log").open("wb") as log:
+            command = [sys.executable, "-m", "crawlscope.worker", str(workspace)]
+            _workers[workspace] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True)
