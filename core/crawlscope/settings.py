@@ -53,6 +53,11 @@ class Declared:
         return {field.name: value for field in fields if (value := getattr(self, field.name)) != field.default}
 
     @classmethod
+    def taken(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Take this declaration's fields out of a mixed dictionary."""
+        return {name: values.pop(name) for name in cls.rules() if name in values}
+
+    @classmethod
     def restored(cls, values: Mapping[str, Any]) -> Self:
         """Saved values, less any that this release does not have."""
         return cls(**{name: value for name, value in values.items() if name in cls.rules()})

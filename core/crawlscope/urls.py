@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from publicsuffixlist import PublicSuffixList
 
+from crawlscope.errors import InputError
+
 MAX_URL_CHARS = 16_384
 _EDGES = "".join(map(chr, range(0x21))) + "\u00a0\ufeff"  # What a browser strips from a typed address.
 _SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
@@ -21,8 +23,8 @@ _PLAIN = (
     r"(?:/[\w~()+,=!:;@$*-][\w~()+,=!:;@$*.-]*)*)/?$"
 )
 _TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid|msclkid|mc_[ce]id|yclid|igshid|_ga)=", re.IGNORECASE)
-_INDEX_FILE = re.compile(r"/(?:index|default)\.(?:s?html?|php|aspx?)$", re.IGNORECASE)
-NOT_PLAIN = rf"(?i)\?|{_INDEX_FILE.pattern}"  # Page keys that `plain_form` may change.
+INDEX_FILE = re.compile(r"/(?:index|default)\.(?:s?html?|php|aspx?)$", re.IGNORECASE)
+NOT_PLAIN = rf"(?i)\?|{INDEX_FILE.pattern}"  # Page keys that `plain_form` may change.
 
 
 def clean(url: str) -> str:
@@ -69,6 +71,13 @@ def page_key(url: str) -> str | None:
         return key_of_resolved(ada_url.join_url("about:blank", with_scheme(url)))
     except ValueError:
         return None
+
+
+def key_of(typed: str) -> str:
+    """The page key of an address that the user typed."""
+    if (key := page_key(typed)) is None:
+        raise InputError(f"{typed[:200]!r} is not a web address.")
+    return key
 
 
 def page_keys(urls: pa.Array) -> tuple[pa.Array, pa.Array]:
@@ -130,7 +139,7 @@ def plain_form(page: str) -> str:
     """A page key without tracking parameters or a closing `index.html`."""
     path, _, query = page.partition("?")
     kept = "&".join(part for part in query.split("&") if part and not _TRACKING.match(part))
-    return _INDEX_FILE.sub("", path) + (f"?{kept}" if kept else "")
+    return INDEX_FILE.sub("", path) + (f"?{kept}" if kept else "")
 
 
 def web_address(url: str) -> str | None:

@@ -5,10 +5,11 @@ import re
 import shlex
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 
+from crawlscope import tables
 from crawlscope.errors import InputError
 
 ENGINES = ("auto", "local", "spark")
@@ -46,6 +47,16 @@ class EngineConfig:
     @property
     def is_cluster(self) -> bool:
         return bool(self.master) and not self.master.startswith("local")
+
+
+def saved_config(workspace: Path) -> EngineConfig:
+    """The dashboard's choices. Spark is its default."""
+    path = workspace / "engine.json"
+    return EngineConfig(**tables.read_json(path)) if path.exists() else EngineConfig("spark")
+
+
+def save_config(workspace: Path, config: EngineConfig) -> None:
+    tables.write_json(asdict(config), workspace / "engine.json")
 
 
 @cache

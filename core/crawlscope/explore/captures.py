@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from crawlscope import sorted_table
 from crawlscope.errors import InputError
-from crawlscope.explore.pages import key_of
+from crawlscope.urls import key_of
 from crawlscope.store import times
 from crawlscope.store.as_of import Window
 from crawlscope.store.contents import packs_holding

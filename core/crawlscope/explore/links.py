@@ -26,6 +26,14 @@ class Referrers:
     total: int
     rows: pa.Table
 
+    def by_target(self) -> pa.Table:
+        """Rows of `target` and `referrers`, as the whole index has them. A known page with none still has its row."""
+        if not len(self.rows):
+            empty = pa.table({"target": [self.target], "referrers": pa.array([[]], pa.list_(pa.string()))})
+            return empty[: int(self.known)]
+        grouped = self.rows.group_by("target", use_threads=False).aggregate([("referrer", "list")])
+        return grouped.rename_columns(["target", "referrers"])
+
 
 def _table(index: Result, name: str) -> sorted_table.SortedTable:
     return sorted_table.opened(index.files(name))
@@ -61,7 +69,7 @@ def referrers(
     """The links to a page, to the pages under a path, or to a site, sorted by target and referrer."""
     if scope not in SCOPES:
         raise InputError(f"The scope must be one of {', '.join(SCOPES)}; got {scope!r}.")
-    key, index = pages.key_of(url), view.get("links")
+    key, index = urls.key_of(url), view.get("links")
     edges, nodes = _table(index, "edges"), _table(index, "nodes")
     targets = _targets(view, index, key, scope)
     others = dict(_indirect(index, key, targets) if indirect and scope == "page" else [])
@@ -105,7 +113,7 @@ def whole_index(view: View, limit: int = 0) -> pa.Table:
 def outgoing(view: View, url: str, limit: int = 0) -> tuple[int, pa.Table]:
     """How many pages a page links to, and rows of `target` and `anchor`."""
     index, out = view.get("links"), view.sorted("ranks", "out")
-    found = _table(index, "keys").find("page", pages.key_of(url))
+    found = _table(index, "keys").find("page", urls.key_of(url))
     span = out.span("source", found[0]["node"]) if found else range(0)
     rows = out.rows(span[: limit or None])
     return len(span), pa.table({"target": _table(index, "nodes").take(rows["target"].to_numpy())["url"], "anchor": rows["anchor"]})

@@ -1,8 +1,6 @@
 """Finding pages, and reading what the catalog and the models know of them."""
 
-import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
@@ -12,42 +10,14 @@ from crawlscope import tables, urls
 from crawlscope.errors import InputError
 from crawlscope.explore import postings
 from crawlscope.explore.view import View
+from crawlscope.queries import PageQuery
 from crawlscope.results import part
-from crawlscope.settings import Declared, setting
 from crawlscope.store import labels
 from crawlscope.store.contents import packs_holding
 from crawlscope.tables import Row
+from crawlscope.urls import key_of
 
 _FEW = 500
-
-
-# fmt: off
-@dataclass(frozen=True)
-class PageQuery(Declared):
-    """Which pages to list or to label. All conditions that are given must hold."""
-
-    words: str = setting("", "query", "Words", "Pages that hold all of these words.")
-    label: str = setting("", "query", "Label", "Pages with this label, or one below it.")
-    site: str = setting("", "query", "Site", "Pages on this site.")
-    prefix: str = setting("", "query", "Path prefix", "Pages under example.com/blog, or under /blog on any site.")
-    in_language: str = setting("", "query", "Language", "Pages in this language, such as en or de.")
-    topic: int = setting(0, "query", "Topic", "Pages whose main topic has this number.", (0, 500))
-    cluster: int = setting(0, "query", "Cluster", "Pages in the cluster with this number.", (0, 200))
-    predicted: str = setting("", "query", "Predicted class", "Pages that the classifier puts in this class.")
-    # fmt: on
-
-    @property
-    def steps(self) -> list[str]:
-        """The results that answering needs."""
-        wanted = {"word_index": self.words, "topics": self.topic, "clusters": self.cluster, "classifier": self.predicted}
-        steps = [step for step, value in wanted.items() if value]
-        return ["catalog", *(["selection"] if steps else []), *steps]
-
-
-def key_of(url: str) -> str:
-    if (key := urls.page_key(url)) is None:
-        raise InputError(f"{url[:200]!r} is not a web address.")
-    return key
 
 
 def _class_number(view: View, name: str) -> int:
@@ -167,8 +137,3 @@ def similar(view: View, page: Row, limit: int = 8) -> pa.Table:
     best = scores.filter(pc.not_equal(scores["example"], -1 if own is None else own))[:limit]
     pages = view.sorted("selection", "examples").take(best["example"].to_numpy(), ["page"])
     return described(view, pages.append_column("similarity", best["similarity"]))
-
-
-def query_of(values: dict[str, Any]) -> PageQuery:
-    """Take the fields of a query out of a dictionary of settings."""
-    return PageQuery(**{field.name: values.pop(field.name) for field in dataclasses.fields(PageQuery) if field.name in values})

@@ -1,4 +1,4 @@
-"""Sixteen floats as one value inside Numba kernels. LLVM maps them onto AVX-512, AVX2 or NEON registers.
+"""Eight floats as one value inside Numba kernels. LLVM maps them onto AVX2 or NEON registers.
 
 Numba's cache does not notice a change here: touch `lda_kernels.py` after one.
 """
@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-WIDTH = 16
+WIDTH = 8
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 
 
@@ -62,16 +62,22 @@ def spread(typing: Any, value: Any) -> Any:
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.fmuladd.v16f32"), arguments)
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.fmuladd.v8f32"), arguments)
 
     return _LANES(_LANES, _LANES, _LANES), generate
 
 
 @intrinsic
-def total(typing: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.fadd.v16f32")
-        return builder.call(function, [ir.FloatType()(-0.0), arguments[0]], fastmath=("reassoc",))
+def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The sums of four values, in the first four lanes and again in the last four."""
 
-    return types.float32(_LANES), generate
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def fold(left: Any, right: Any, *orders: list[int]) -> Any:
+            masks = (ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), order) for order in orders)
+            return builder.fadd(*(builder.shuffle_vector(left, right, mask) for mask in masks))
+
+        neighbours = [0, 2, 8, 10, 4, 6, 12, 14], [1, 3, 9, 11, 5, 7, 13, 15]
+        halves = fold(fold(*arguments[:2], *neighbours), fold(*arguments[2:], *neighbours), *neighbours)
+        return fold(halves, halves, [0, 1, 2, 3, 4, 5, 6, 7], [4, 5, 6, 7, 0, 1, 2, 3])
+
+    return _LANES(_LANES, _LANES, _LANES, _LANES), generate

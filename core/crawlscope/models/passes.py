@@ -2,4 +2,5 @@
 
 
 def default_passes(n_pages: int) -> int:
-    return 30
+    """A small corpus has few batches in a pass, so it needs more passes."""
+    return min(60, max(16, 80_000 // max(n_pages, 1)))

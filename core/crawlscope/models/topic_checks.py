@@ -1,11 +1,16 @@
-"""Judging topics: coherence, diversity, and flags on those that are likely to be junk."""
+"""Judging topics: coherence, diversity, perplexity, and flags on those that are likely to be junk."""
+
+import itertools
 
 import numpy as np
 
+from crawlscope.errors import MissingDataError
+from crawlscope.models.topic_model import TopicModel
 from crawlscope.text.matrix import TermCounts
 from crawlscope.text.stop_lists import listed_languages, stop_words
 
 N_JUDGED = 10
+JUDGE_ROUNDS, JUDGE_PRIOR = 30, 0.1
 _FURNITURE = frozenset(
     """home contact login log sign signup register menu navigation skip search cart checkout account copyright rights
     reserved sitemap faq faqs facebook twitter instagram youtube linkedin pinterest rss newsletter subscribe toggle
@@ -34,6 +39,20 @@ def coherence(counts: TermCounts, top: np.ndarray) -> np.ndarray:
 def diversity(top: np.ndarray) -> float:
     """The share of the topics' top terms that are distinct."""
     return len(np.unique(top)) / top.size
+
+
+def perplexity(model: TopicModel, held: TermCounts) -> float:
+    """Fit each held-out page's mixture on a random half of its tokens, and take perplexity on the other half."""
+    by_term, seen = np.ascontiguousarray(model.weights.T), np.random.default_rng(0).binomial(held.counts, 0.5)
+    unseen, likelihood = held.counts - seen, 0.0
+    if not unseen.any():
+        raise MissingDataError("There are too few pages to hold some out. Select more pages.")
+    for start, end in itertools.pairwise(held.ends):
+        terms, mixture = by_term[held.ids[start:end]], np.ones(len(model.alpha))
+        for _ in range(JUDGE_ROUNDS):
+            mixture = mixture * ((seen[start:end] / (terms @ mixture)) @ terms) + JUDGE_PRIOR
+        likelihood += unseen[start:end] @ np.log(terms @ mixture / mixture.sum())
+    return float(np.exp(-likelihood / unseen.sum()))
 
 
 def flag(terms: list[str], score: float) -> str:

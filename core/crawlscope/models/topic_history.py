@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from crawlscope import tables
 from crawlscope.engines.work import Job, Summary, Work
+from crawlscope.models import lda
 from crawlscope.models.topic_model import TopicModel
 from crawlscope.results import part
 from crawlscope.store import as_of, times
@@ -53,7 +54,7 @@ def _live_contents(job: Job, snapshot: Snapshot, window: as_of.Window) -> tuple[
 def _sum_pack(job: Job, folder: Path, live: Path, n_days: int) -> np.ndarray:
     model = TopicModel.load(job.inputs["topics"].folder)
     counts = TermCounts.load(folder).over(model.terms)
-    mixtures = model.mixtures(counts, job.progress) * (np.diff(counts.ends) > 0)[:, None]
+    mixtures = lda.infer(model, counts, job.progress) * (np.diff(counts.ends) > 0)[:, None]
     wanted = tables.read(live)
     rows = pc.index_in(wanted["content"], tables.read(part(folder, "texts"), ["content"])["content"]).fill_null(-1).to_numpy()
     sums = np.zeros((n_days, mixtures.shape[1]))

@@ -162,7 +162,8 @@ def _grow(
     while n_waiting:
         n_waiting -= 1
         start, end, depth = uint64(waiting[n_waiting, 0]), uint64(waiting[n_waiting, 1]), waiting[n_waiting, 2]
-        if (parent := waiting[n_waiting, 3]) >= 0:
+        parent = waiting[n_waiting, 3]
+        if parent >= 0:
             link_of[parent] = n_nodes - parent
         totals[:], n_entries = 0, 0
         for place in range(start, end):
@@ -204,7 +205,8 @@ def _grow(
                     if 0 < n_found < end - start:
                         for i in range(n_found):
                             present[classes[found[i]]] += weights[found[i]]
-                        if (purity := _purity(present, totals, x_log_x)) > best:
+                        purity = _purity(present, totals, x_log_x)
+                        if purity > best:
                             best, best_column, n_best = purity, np.int64(tried[k]), n_found
                             for i in range(n_found):
                                 best_found[i] = found[i]

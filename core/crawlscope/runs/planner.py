@@ -115,3 +115,18 @@ def refuse_if_too_large(waiting: Sequence[Planned], config: EngineConfig) -> Non
                 f"{'an executor' if on_cluster else 'this machine'} can give {allowed / 1000:,.1f} GB. Work on a "
                 "sample, raise the number of shards, or ask for fewer trees, topics or terms."
             )
+
+
+def as_dot(rows: Sequence[dict[str, Any]]) -> str:
+    """A plan, from `Planned.as_row`, as a Graphviz graph."""
+    lines = ['digraph { rankdir=LR; bgcolor=transparent; edge [color="#888888"]']
+    lines.append('node [shape=box, style="rounded,filled", fontname=Helvetica, fontsize=11, color="#888888"]')
+    for row in rows:
+        facts = "cached"
+        if not row["cached"]:
+            facts = f"{row['engine']}\\nlocal {row['local_estimate']:.1f} s, spark {row['spark_estimate']:.1f} s"
+            facts += "" if row["seconds"] is None else f"\\ntook {row['seconds']:.1f} s"
+        colour = "#e6e6e6" if row["cached"] else "#ffe2bf" if row["engine"] == "spark" else "#d3e3ff"
+        lines.append(f'"{row["key"]}" [label="{row["title"]}\\n{facts}", fillcolor="{colour}"]')
+        lines += [f'"{key}" -> "{row["key"]}"' for key in row["inputs"] if any(key == other["key"] for other in rows)]
+    return "\n".join([*lines, "}"])

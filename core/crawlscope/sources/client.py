@@ -13,7 +13,6 @@ from crawlscope.errors import InputError, ServiceError
 from crawlscope.progress import Progress
 
 T = TypeVar("T")
-PAUSE_SECONDS = 0.55
 TRIES = 6
 BLOCKED_PAUSES = 110  # A 403 is waited out once, for this many pauses: a minute by default.
 MAX_DOWNLOAD_BYTES = 4 << 30
@@ -29,7 +28,7 @@ class _TryAgainError(Exception):
 
 
 class Client:
-    def __init__(self, progress: Progress, pause: float = PAUSE_SECONDS, contact: str = "") -> None:
+    def __init__(self, progress: Progress, pause: float = 0.5, contact: str = "") -> None:
         if not (contact.isascii() and contact.isprintable()):
             raise InputError(f"The contact must be a plain web or mail address; got {contact!r}.")
         agent = f"Crawlscope/{crawlscope.__version__}" + (f" (+{contact})" if contact else "")

@@ -11,7 +11,7 @@ import pyarrow as pa
 from crawlscope import tables, urls
 from crawlscope.errors import ServiceError
 from crawlscope.progress import Progress
-from crawlscope.sources.client import CARRY_ON, BlockedError
+from crawlscope.sources.client import CARRY_ON, BlockedError, Client
 from crawlscope.sources.commoncrawl import surt
 from crawlscope.sources.commoncrawl.fetch import NOTE, Fetcher
 from crawlscope.sources.commoncrawl.index import Index, Line, choose_crawl
@@ -118,7 +118,7 @@ def collect(store: Store, drawn: Drawn, options: CrawlOptions, progress: Progres
     progress.say(str(Estimate.of(len(drawn.seeds), options)))
     seeds = [Target(row["url"], row["labels"], row["class"]) for row in drawn.seeds.to_pylist()]
     outcomes: dict[int, list[str]] = defaultdict(list)
-    with options.client(progress) as client, store.locked("crawl"):
+    with Client(progress, options.pause, options.contact) as client, store.locked("crawl"):
         crawl = choose_crawl(client, store.workspace, options.index_url, options.crawl)
         account = Account(crawl, attribution=drawn.attribution, stopped=f"The crawl was stopped. {CARRY_ON}")
         fetcher, stored = Fetcher(store, client, options.data_url, crawl), _stored(store, crawl, seeds)

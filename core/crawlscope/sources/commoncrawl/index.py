@@ -17,8 +17,6 @@ from crawlscope.errors import InputError, ServiceError
 from crawlscope.sources.client import Client
 from crawlscope.sources.commoncrawl.surt import KeyRange
 
-DATA_URL = "https://data.commoncrawl.org"
-INDEX_URL = "https://index.commoncrawl.org"
 LIST_SECONDS = 86_400
 _CRAWL_ID = re.compile(r"CC-MAIN-\d{4}-\d\d")  # The crawls before 2013, which are ARC, have other ids.
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from crawlscope.errors import InputError
 from crawlscope.settings import SEEDS, Declared, setting
-from crawlscope.sources.client import PAUSE_SECONDS, Client
-from crawlscope.sources.commoncrawl.index import DATA_URL, INDEX_URL
-from crawlscope.sources.commoncrawl.surt import SCOPES
-from crawlscope.progress import Progress
+
+DATA_URL = "https://data.commoncrawl.org"
+INDEX_URL = "https://index.commoncrawl.org"
+PAUSE_SECONDS = 0.55
+SCOPES = ("page", "path", "host", "domain")
 
 
 # fmt: off
@@ -20,10 +21,10 @@ class Service(Declared):
                            "The least time between requests. Only a mirror allows less than the default.", (0, 60))
     contact: str = setting("", "service", "Contact", "Your web or mail address, sent in the User-Agent.")
 
-    def client(self, progress: Progress) -> Client:
+    def __post_init__(self) -> None:
+        super().__post_init__()
         if "commoncrawl.org" in self.data_url.lower() and self.pause < PAUSE_SECONDS:
             raise InputError(f"Common Crawl blocks hasty clients, so the pause must be {PAUSE_SECONDS} s or more.")
-        return Client(progress, self.pause, self.contact)
 
 
 @dataclass(frozen=True)

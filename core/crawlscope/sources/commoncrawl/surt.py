@@ -6,7 +6,6 @@ from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 from crawlscope import urls
 
-SCOPES = ("page", "path", "host", "domain")
 _KEPT = "".join(chr(code) for code in range(0x21, 0x7F) if chr(code) not in "#%")
 _SESSION_IDS = re.compile(
     r"(?i)(?:(?:jsessionid|phpsessid|sid)=[0-9a-z]{32}|aspsessionid[a-z]{8}=[a-z]{24}|cfid=[^&]+&cftoken=[^&]+)(?:&|$)"

@@ -1,0 +1,123 @@
+"""Options made from the declarations, and the plumbing that every command shares."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from crawlscope.errors import InputError, explain
+from crawlscope.settings import Declared, Settings, in_group
+
+if TYPE_CHECKING:
+    from crawlscope.api import Corpus
+    from crawlscope.engines.config import EngineConfig
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+READING = ("date", "labels")
+TERMS = (*READING, "pages", "terms", "classes", "classifier")  # `--accepted` brings the classifier into any of them.
+MODELS = (*TERMS, "topics", "clusters")
+
+
+def stacked(decorators: Iterable[Decorator]) -> Decorator:
+    return lambda command: functools.reduce(lambda inner, decorate: decorate(inner), reversed(list(decorators)), command)
+
+
+def declared(kind: type[Declared], names: Iterable[str] | None = None) -> Decorator:
+    """An option for each of these fields. One that is not given is left out of the command's arguments."""
+    defaults, rules, options = {field.name: field.default for field in dataclasses.fields(kind)}, kind.rules(), []
+    for name in rules if names is None else names:
+        default, rule, flag = defaults[name], rules[name], name.replace("_", "-")
+        flags = [f"--{flag}/--no-{flag}" if isinstance(default, bool) else f"--{flag}", *["-k"] * (name == "topics")]
+        metavar = "|".join(rule.choices) if rule.choices and len(rule.choices) < 5 else "N" if rule.limits else "TEXT"
+        more: dict[str, Any] = {} if isinstance(default, bool) else {"metavar": metavar, "multiple": isinstance(default, tuple)}
+        shown = " Repeatable." if isinstance(default, tuple) else f" [{default}]" if default else ""
+        options.append(click.option(*flags, name, default=None, help=rule.help + shown, **more))
+    return stacked(options)
+
+
+def settings(*groups: str) -> Decorator:
+    return declared(Settings, in_group(*groups))
+
+
+table_options = stacked(
+    [
+        click.option("--top", type=click.IntRange(0), help="Show this many rows; 0 for all. [20, or all with --json or --out]"),
+        click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write the rows to a .csv or .parquet file."),
+    ]
+)
+place_options = stacked(
+    [
+        click.option("--workspace", type=click.Path(file_okay=False, path_type=Path), help="The folder of all corpora."),
+        click.option("--corpus", "name", default=None, metavar="NAME", help="The corpus to use. [default]"),
+        click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+    ]
+)
+engine_options = stacked(
+    [
+        click.option("--engine", type=click.Choice(["auto", "local", "spark"], case_sensitive=False), help="Where steps run."),
+        click.option("--master", default="", metavar="URL", help="A Spark cluster, such as spark://host:7077."),
+        click.option("--spark-conf", multiple=True, metavar="NAME=VALUE", help="Passed to Spark. Repeatable."),
+        click.option("--pin", multiple=True, metavar="STEP=ENGINE", help="Run one step on this engine. Repeatable."),
+    ]
+)
+
+
+def config_of(given: dict[str, Any], default: str) -> "EngineConfig":
+    from crawlscope.engines.config import EngineConfig
+
+    return EngineConfig(given.pop("engine") or default, given.pop("master"), given.pop("spark_conf"), given.pop("pin"))
+
+
+def _corpus(given: dict[str, Any]) -> "Corpus":
+    from crawlscope.api import Corpus
+    from crawlscope.engines.config import java_problem
+    from crawlscope.progress import Progress
+    from crawlscope.store.workspace import DEFAULT_CORPUS
+
+    numbers = given.pop("imports").replace(",", " ").split()
+    if not all(number.isdecimal() for number in numbers):
+        raise InputError(f"--imports takes numbers, such as 1,2; got {' '.join(numbers)!r}.")
+    config = config_of(given, "auto")
+    if config.engine == "spark" and (problem := java_problem()):
+        click.echo(f"{problem}, so the local engine is used.", err=True)
+    name = given.pop("name")
+    pinned = [int(number) for number in numbers] or None
+    return Corpus(DEFAULT_CORPUS if name is None else name, given.pop("workspace"), config, pinned, Progress(echo=True))
+
+
+def reporting(function: Command) -> Command:
+    """Turn an error that the user can act on into one line and a non-zero exit."""
+
+    @functools.wraps(function)
+    def guarded(**given: Any) -> None:
+        try:
+            function(**given)
+        except Exception as error:
+            if (message := explain(error)) is None:
+                raise
+            from crawlscope.cli.output import printable
+
+            raise click.ClickException(printable(message)) from None
+
+    return guarded
+
+
+def command(name: str | None = None) -> Callable[[Command], click.Command]:
+    """A command whose function takes the corpus, an `Output`, and the options that were given."""
+
+    def decorate(function: Command) -> click.Command:
+        @functools.wraps(function)
+        def run(**given: Any) -> None:
+            from crawlscope.cli.output import Output
+
+            output = Output(given.pop("as_json"), given.pop("top", None), given.pop("out", None))
+            function(_corpus(given), output, **{key: value for key, value in given.items() if value not in (None, ())})
+
+        pinning = click.option("--imports", default="", metavar="1,2", help="Read only the imports with these numbers.")
+        return click.command(name or function.__name__)(stacked([place_options, pinning, engine_options])(reporting(run)))
+
+    return decorate

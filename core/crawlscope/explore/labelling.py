@@ -1,0 +1,77 @@
+"""Labelling pages that are already stored. Each change is an import, so it can be undone and a past run never moves."""
+
+import uuid
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crawlscope import tables, urls
+from crawlscope.errors import InputError
+from crawlscope.explore import pages
+from crawlscope.queries import PageQuery
+from crawlscope.explore.view import View
+from crawlscope.progress import Progress
+from crawlscope.sources.directory import Directory
+from crawlscope.store import labels
+from crawlscope.store.importing import Source, add_import
+from crawlscope.store.schema import Kind, incoming
+
+_STRINGS = pa.list_(pa.string())
+
+
+def _add(view: View, rows: pa.Table, kind: Kind, name: str, note: str = "") -> int:
+    batch = incoming(url=rows["url"], labels=rows["labels"], kind=pa.repeat(kind.value, len(rows)))
+    add_import(view.graph.store, [Source(name, uuid.uuid4().hex, lambda _: [(name, batch)])], Progress(), note)
+    return len(rows)
+
+
+def _labelled(found: pa.Table, names: list[str]) -> pa.Table:
+    tidied = [label for name in names if (label := labels.tidy(name))]
+    return pa.table({"url": found["url"], "labels": pa.repeat(pa.scalar(tidied, _STRINGS), len(found))})
+
+
+def set_labels(view: View, url: str, names: list[str]) -> int:
+    """Replace one page's labels. With no names, it becomes unlabelled."""
+    catalog = view.sorted("catalog", "pages")
+    found = catalog.rows(catalog.span("page", urls.key_of(url)), ["url"])
+    if not len(found):
+        raise InputError(f"The corpus has no page {url}.")
+    return _add(view, _labelled(found, names), Kind.OVERRIDE, f"Your label for {url}")
+
+
+def by_rule(view: View, query: PageQuery, names: list[str], otherwise: str = "") -> int:
+    """Replace the labels of the pages that match, and give `otherwise` to the other pages that have none."""
+    rule = ", ".join(f"{name} {value}" for name, value in query.changed().items())
+    if not rule:
+        raise InputError("Give a rule: a site, a path prefix, words, a label, a language, a topic or a cluster.")
+    found = pages.find(view, query)
+    if not len(found):
+        raise InputError(f"No page matches the rule ({rule}).")
+    rows = [_labelled(found, names)]
+    if labels.tidy(otherwise):
+        sql = "select url from {catalog} anti join {found} using (page) where len(labels) = 0"
+        rows.append(_labelled(tables.select(sql, catalog=view.get("catalog").files("pages"), found=found.select(["page"])), [otherwise]))
+    _add(view, pa.concat_tables(rows), Kind.OVERRIDE, f"Your labels by rule: {rule}")
+    return len(found)
+
+
+def from_directory(view: View, directory: Directory) -> int:
+    """Each page takes the labels of its most specific listing: its own, or that of the nearest path above it."""
+    found = tables.select(
+        """with above as (
+               select url, page, array_to_string(parts[:unnest(range(1, len(parts) + 1))], '/') as place
+               from (select url, page, string_split(split_part(page, '?', 1), '/') as parts from {catalog})
+               union select url, page, page from {catalog}
+           )
+           select url, list(distinct label order by label) as labels from (
+               select above.url, label from above join {listings} l on regexp_replace(l.page, ?, '', 'i') = place
+               where label <> '' qualify rank() over (partition by above.page order by length(place) desc) = 1
+           ) group by url order by url""",
+        [urls.INDEX_FILE.pattern],
+        catalog=view.get("catalog").files("pages"),
+        listings=directory.listings,
+    )
+    if not len(found):
+        raise InputError(f"{directory.saved.summary['name']} lists none of this corpus's pages with a category.")
+    rows = pa.table({"url": found["url"], "labels": pc.cast(found["labels"], _STRINGS)})
+    return _add(view, rows, Kind.LABELS, f"Labels from {directory.saved.summary['name']}", directory.attribution)

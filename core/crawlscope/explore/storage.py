@@ -1,0 +1,69 @@
+"""What a corpus holds on disk: its imports, cached results and past runs."""
+
+from collections import Counter
+
+import pyarrow as pa
+
+from crawlscope.runs.history import Run, past_runs
+from crawlscope.runs.steps import STEPS
+from crawlscope.store import times
+from crawlscope.store.workspace import Store, folder_bytes
+
+
+def space(store: Store) -> dict[str, float]:
+    """`seen_mb` is the content of every capture, `distinct_mb` each content once, and `stored_mb` that on disk."""
+    found = store.snapshot()
+    sizes = {
+        "seen_mb": sum(one.seen_bytes for one in found.imports),
+        "distinct_mb": sum(pack.n_bytes for pack in found.packs),
+        "stored_mb": folder_bytes(store.folder / "imports"),
+        "results_mb": folder_bytes(store.results),
+    }
+    return {"imports": len(found.imports)} | {name: round(size / 1e6, 2) for name, size in sizes.items()}
+
+
+def imports(store: Store) -> pa.Table:
+    rows = [
+        {
+            "import": one.number,
+            "imported_at": one.imported_at,
+            "sources": list(one.sources.values())[:5],
+            "pages": one.pages,
+            "captures": one.captures,
+            "first_capture": times.to_text(one.earliest) or "undated",
+            "last_capture": times.to_text(one.latest) or "undated",
+            "new_mb": round(one.new_bytes / 1e6, 2),
+            "skipped": sum(one.skipped.values()),
+            "note": one.note,
+        }
+        for one in store.snapshot().imports
+    ]
+    return pa.Table.from_pylist(rows)
+
+
+def cached(store: Store) -> pa.Table:
+    counts, sizes = Counter[str](), Counter[str]()
+    for folder in store.results.glob("*-*"):
+        step = folder.name.partition("-")[0]
+        counts[step] += 1
+        sizes[step] += folder_bytes(folder)
+    rows = [
+        {"step": STEPS[step].title if step in STEPS else "Unfinished", "results": counts[step], "mb": round(size / 1e6, 2)}
+        for step, size in sizes.most_common()
+    ]
+    return pa.Table.from_pylist(rows, pa.schema({"step": pa.string(), "results": pa.int64(), "mb": pa.float64()}))
+
+
+def settings_text(run: Run) -> str:
+    shown = {name: " + ".join(value) if isinstance(value, tuple) else value for name, value in run.changed.items()}
+    return ", ".join(f"{name} = {value}" for name, value in shown.items()) or "defaults"
+
+
+def runs(store: Store) -> pa.Table:
+    rows = [
+        {"run": run.id, "step": run.step, "made_at": run.made_at[:19].replace("T", " "), "settings": settings_text(run)}
+        | {name: run.scores.get(name) for name in ("f1", "roc_auc", "coherence", "fit_seconds")}
+        | {"imports": ", ".join(map(str, run.imports)), "engine": run.engine, "command": run.command(store)}
+        for run in past_runs(store)
+    ]
+    return pa.Table.from_pylist(rows)

@@ -1,0 +1,64 @@
+"""What each kind of job does. Arguments and outcomes are JSON."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from crawlscope import results, tables
+from crawlscope.api import Corpus
+from crawlscope.errors import ServiceError
+from crawlscope.sources.directory import Directory
+
+
+def _compute(corpus: Corpus, steps: list[tuple[str, dict[str, Any]]]) -> None:
+    nodes = [corpus.view(**settings).node(step) for step, settings in steps]
+    corpus.view().compute(nodes)
+
+
+def _run(corpus: Corpus, settings: dict[str, Any]) -> None:
+    corpus.run(**settings)
+
+
+def _import(corpus: Corpus, paths: list[str], allowed: list[str] | None, options: dict[str, Any], uploads: str) -> Any:
+    try:
+        return asdict(corpus.add(*paths, allowed=allowed, **options))
+    finally:
+        if uploads:
+            shutil.rmtree(uploads, ignore_errors=True)
+
+
+def _directory(folder: str) -> Directory:
+    if (saved := results.load(Path(folder))) is None:
+        raise ServiceError("That directory is no longer in the workspace. Read it again.")
+    return Directory(saved)
+
+
+def _crawl(corpus: Corpus, directory: str, options: dict[str, Any]) -> Any:
+    imported, account = corpus.crawl(_directory(directory), **options)
+    if account.stopped:
+        raise ServiceError(account.stopped)
+    return asdict(imported)
+
+
+def _score_corpus(corpus: Corpus, name: str, settings: dict[str, Any]) -> str:
+    path = Path(str(corpus.progress.folder), "scores.parquet")
+    tables.write(corpus.score_corpus(name, **settings), path)
+    return str(path)
+
+
+ACTIONS: dict[str, Callable[..., Any]] = {
+    "compute": _compute,
+    "run": _run,
+    "score_corpus": _score_corpus,
+    "import": _import,
+    "sample": lambda corpus: asdict(corpus.add_sample()),
+    "wikispeedia": lambda corpus, base_url: asdict(corpus.add_wikispeedia(base_url)),
+    "directory": lambda corpus, source, curlie_url: str(corpus.directory(source, curlie_url).saved.folder),
+    "label_from": lambda corpus, directory: corpus.label_from(_directory(directory)),
+    "crawl": _crawl,
+    "sift": lambda corpus, paths, options: asdict(corpus.sift(*paths, **options)),
+}
+# These can take hours, so they wait in a line of their own and what they have brought can be explored meanwhile.
+COLLECTING = ("import", "sample", "wikispeedia", "directory", "crawl", "sift")
