@@ -25,8 +25,8 @@ from crawlscope.progress import Progress
 from crawlscope.queries import PageQuery
 from crawlscope.results import Result
 from crawlscope.runs import planner, runner
-from crawlscope.runs.history import Run, past_runs
 from crawlscope.runs.graph import Graph, Node
+from crawlscope.runs.history import Run, past_runs
 from crawlscope.settings import Settings
 from crawlscope.sources.options import ImportOptions
 from crawlscope.store.importing import Source, add_import, undo_import
@@ -130,7 +130,9 @@ class Corpus:
         if view.allows("links"):
             index = view.get("links").summary
             n_links = index["links"]
-            skipped += Counter(view.get("extract").summary | {"a link whose target is not valid": index["invalid_targets"]})
+            skipped += Counter(
+                view.get("extract").summary | {"a link whose target is not valid": index["invalid_targets"]}
+            )
         skipped += Counter({"a revisit whose content no import has brought yet": sum(one.dangling for one in made)})
         totals = {name: sum(getattr(one, name) for one in made) for name in ("pages", "captures", "ties")}
         return Imported(numbers[-1], links=n_links, skipped=dict(skipped), examples=made[-1].examples, **totals)
@@ -149,7 +151,10 @@ class Corpus:
         self.progress.say("Generating the sample web")
         with tempfile.TemporaryDirectory() as folder:
             found = files.find_files(sample.write_sample(Path(folder), seed, n_sites))
-            sources = [Source(Path(one.name).name, one.fingerprint, one.read) for one in files.sources_of(found, ImportOptions())]
+            sources = [
+                Source(Path(one.name).name, one.fingerprint, one.read)
+                for one in files.sources_of(found, ImportOptions())
+            ]
             return self._import(sources, sample.NOTE)
 
     def add_wikispeedia(self, base_url: str = "") -> Imported:
@@ -215,7 +220,13 @@ class Corpus:
 
     @contextmanager
     def _sources(
-        self, paths: Sequence[PathLike], n_files: int, kind: str, service: dict[str, Any], allowed: Sequence[PathLike] | None, keep: bool
+        self,
+        paths: Sequence[PathLike],
+        n_files: int,
+        kind: str,
+        service: dict[str, Any],
+        allowed: Sequence[PathLike] | None,
+        keep: bool,
     ) -> Iterator[list[Source]]:
         from crawlscope.explore import sifting
         from crawlscope.sources import files
@@ -238,7 +249,11 @@ class Corpus:
 
         query = PageQuery(**PageQuery.taken(rule))
         view = self.view(**rule)
-        return labelling.set_labels(view, url, list(names)) if url else labelling.by_rule(view, query, list(names), otherwise)
+        return (
+            labelling.set_labels(view, url, list(names))
+            if url
+            else labelling.by_rule(view, query, list(names), otherwise)
+        )
 
     def label_from(self, directory: "Directory") -> int:
         from crawlscope.explore import labelling

@@ -34,11 +34,6 @@ class Progress:
             with (self.folder / "log").open("a", encoding="utf-8", errors="replace") as log:
                 log.write(f"{min(fraction, 1.0):.3f} {message}\n")
 
-    def tick(self, fraction: float) -> None:
-        """Say how far the current step is, without a line in the log."""
-        if self.folder is not None:
-            (self.folder / "step").write_text(f"{fraction:.3f}", encoding="ascii")
-
 
 def n_cores() -> int:
     """The threads that one task may use. Results never depend on it."""

@@ -20,7 +20,9 @@ class SortedTable:
     def __init__(self, files: Files) -> None:
         found = [(path, pq.read_metadata(path)) for path in files]
         self._empty = pq.read_schema(files[0]).empty_table()
-        groups = [(path, facts, n, facts.row_group(n).num_rows) for path, facts in found for n in range(facts.num_row_groups)]
+        groups = [
+            (path, facts, n, facts.row_group(n).num_rows) for path, facts in found for n in range(facts.num_row_groups)
+        ]
         self._groups = [group for group in groups if group[3]]
         self._starts = [0, *itertools.accumulate(group[3] for group in self._groups)]
         self._firsts: dict[tuple[int, str], Any] = {}
@@ -45,7 +47,9 @@ class SortedTable:
             group = search(range(len(self._groups)), value, key=lambda number: self._first(number, column)) - 1
             if group >= 0 and group not in keys:
                 keys[group] = self._read(group, [column])[0].chunk(0)
-            ends.append(self._starts[group] + search(keys[group], value, key=lambda key: key.as_py()) if group >= 0 else 0)
+            ends.append(
+                self._starts[group] + search(keys[group], value, key=lambda key: key.as_py()) if group >= 0 else 0
+            )
         return range(*ends)
 
     def rows(self, span: range, columns: Sequence[str] | None = None) -> pa.Table:

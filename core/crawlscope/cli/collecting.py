@@ -10,7 +10,6 @@ from crawlscope.cli import options
 from crawlscope.cli.options import command, declared
 from crawlscope.errors import InputError, ServiceError
 from crawlscope.queries import PageQuery
-from crawlscope.settings import Declared
 from crawlscope.sources.commoncrawl.options import CrawlOptions, Service
 from crawlscope.sources.options import ImportOptions
 
@@ -29,7 +28,9 @@ def show_import(output: "Output", imported: "Imported", **more: Any) -> None:
     elif imported.number is None:
         click.echo("Nothing new: all of this was imported before.")
     else:
-        click.echo(f"Import {imported.number}: {imported.pages:,} pages, {imported.captures:,} captures, {imported.links:,} links")
+        click.echo(
+            f"Import {imported.number}: {imported.pages:,} pages, {imported.captures:,} captures, {imported.links:,} links"
+        )
         for reason, count in imported.skipped.items():
             example = "".join(f" (such as {printable(one)})" for one in imported.examples.get(reason, [])[:1])
             click.echo(f"Skipped {count:,}: {reason}{example}")
@@ -71,7 +72,9 @@ def categories(corpus: "Corpus", output: "Output", seeds: str, under: str, find:
 @click.option("--dry-run", is_flag=True, help="Only show the pages, megabytes and time to expect.")
 @declared(CrawlOptions)
 @_DIRECTORY
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write each seed's fate to a .csv or .parquet file.")
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write each seed's fate to a .csv or .parquet file."
+)
 def crawl(corpus: "Corpus", output: "Output", seeds: str, dry_run: bool, **given: Any) -> None:
     """Fetch a directory's seeds from Common Crawl. SEEDS is a file, or `curlie` to download Curlie's dump."""
     from crawlscope import exports, tables
@@ -124,7 +127,9 @@ def label(corpus: "Corpus", output: "Output", names: tuple[str, ...] = (), direc
     """Give the labels NAMES to one page or to all that match a rule, or label from a directory."""
     if not (names or directory or given["url"]):
         raise InputError("Give a label, as in: crawlscope label Blog --prefix /blog --otherwise Other")
-    output.record({"labelled": corpus.label_from(corpus.directory(directory)) if directory else corpus.label(*names, **given)})
+    output.record(
+        {"labelled": corpus.label_from(corpus.directory(directory)) if directory else corpus.label(*names, **given)}
+    )
 
 
 COMMANDS = [import_files, sample, categories, crawl, sift, label]

@@ -22,7 +22,11 @@ def corpora(corpus: "Corpus", output: "Output") -> None:
     from crawlscope.store.workspace import Store, corpus_names
 
     workspace = corpus.store.workspace
-    output.table(pa.Table.from_pylist([{"corpus": name} | storage.space(Store(workspace, name)) for name in corpus_names(workspace)]))
+    output.table(
+        pa.Table.from_pylist(
+            [{"corpus": name} | storage.space(Store(workspace, name)) for name in corpus_names(workspace)]
+        )
+    )
 
 
 @command("imports")

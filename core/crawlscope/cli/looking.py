@@ -45,15 +45,23 @@ def word(corpus: "Corpus", output: "Output", typed: str, **given: Any) -> None:
     fields = asdict(found)
     if found.counts:
         by_label, by_site = words.spread(view, found.term)
-        tables = {"topics": topics.of_term(view, found.term).select(["name", "share"]), "labels": by_label, "sites": by_site}
+        tables = {
+            "topics": topics.of_term(view, found.term).select(["name", "share"]),
+            "labels": by_label,
+            "sites": by_site,
+        }
         fields["related"] = words.related(view, found.term)
-        fields |= {name: dict(zip(rows[0].to_pylist(), rows[1].to_pylist(), strict=True)) for name, rows in tables.items()}
+        fields |= {
+            name: dict(zip(rows[0].to_pylist(), rows[1].to_pylist(), strict=True)) for name, rows in tables.items()
+        }
     output.record(fields)
 
 
 @command()
 @click.argument("url", required=False)
-@click.option("--format", "style", type=click.Choice(["table", "tuples", "lines"]), default="table", help="How to print.")
+@click.option(
+    "--format", "style", type=click.Choice(["table", "tuples", "lines"]), default="table", help="How to print."
+)
 @click.option("--count", is_flag=True, help="Print only the number of targets, or of the URL's referrers.")
 @click.option("--scope", type=click.Choice(["page", "prefix", "site"]), default="page", help="What the URL stands for.")
 @click.option("--indirect", is_flag=True, help="Also links through a redirect, index.html or tracking parameters.")
@@ -91,7 +99,9 @@ def links(
         return
     for batch in rows.to_batches(10_000):
         pairs = zip(*batch.to_pydict().values(), strict=True)
-        click.echo("\n".join(repr(pair) if style == "tuples" else printable(" ".join([pair[0], *pair[1]])) for pair in pairs))
+        click.echo(
+            "\n".join(repr(pair) if style == "tuples" else printable(" ".join([pair[0], *pair[1]])) for pair in pairs)
+        )
 
 
 @command()
@@ -107,12 +117,16 @@ def ranks(corpus: "Corpus", output: "Output", by: str, **given: Any) -> None:
     if by == "sites":
         output.table(view.get("ranks").table("sites"))
     else:
-        output.table(reading.new_seeds(view, output.limit) if by == "seeds" else reading.most_referenced(view, by, output.limit))
+        output.table(
+            reading.new_seeds(view, output.limit) if by == "seeds" else reading.most_referenced(view, by, output.limit)
+        )
 
 
 @command()
 @click.argument("url")
-@click.option("--diff", nargs=2, type=click.IntRange(1), metavar="A B", help="Compare the text of two captures, counted from 1.")
+@click.option(
+    "--diff", nargs=2, type=click.IntRange(1), metavar="A B", help="Compare the text of two captures, counted from 1."
+)
 @declared(Settings, ("as_of", "text"))
 @table_options
 def history(
@@ -139,7 +153,9 @@ def history(
 
 
 @command()
-@click.option("--of", "what", type=click.Choice(["pages", "terms", "links", "topics"]), default="pages", help="What to list.")
+@click.option(
+    "--of", "what", type=click.Choice(["pages", "terms", "links", "topics"]), default="pages", help="What to list."
+)
 @settings("changes", *MODELS)
 @table_options
 def changes(corpus: "Corpus", output: "Output", what: str, **given: Any) -> None:

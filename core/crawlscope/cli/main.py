@@ -21,7 +21,9 @@ def main() -> None:
 
 @main.command()
 @click.option("--port", type=click.IntRange(1, 65_535), help="The port to listen on. [8501]")
-@click.option("--address", default="127.0.0.1", help="The address to listen on. Any but loopback opens it to the network.")
+@click.option(
+    "--address", default="127.0.0.1", help="The address to listen on. Any but loopback opens it to the network."
+)
 @click.option("--host", multiple=True, help="A further host name that the dashboard answers to. Repeatable.")
 @click.option("--allow-folder", multiple=True, type=click.Path(exists=True, file_okay=False, resolve_path=True),
               help="Read only from this folder. On a network, no folder is read without it. Repeatable.")  # fmt: skip
@@ -29,7 +31,9 @@ def main() -> None:
 @options.place_options
 @options.engine_options
 @options.reporting
-def app(port: int | None, address: str, host: tuple[str, ...], allow_folder: tuple[str, ...], headless: bool, **given: Any) -> None:
+def app(
+    port: int | None, address: str, host: tuple[str, ...], allow_folder: tuple[str, ...], headless: bool, **given: Any
+) -> None:
     """Open the dashboard. Engine options are saved in the workspace; the default is spark."""
     from crawlscope.engines.config import save_config
     from crawlscope.store.workspace import workspace_folder
@@ -38,13 +42,23 @@ def app(port: int | None, address: str, host: tuple[str, ...], allow_folder: tup
     if any(given[name] for name in ("engine", "master", "spark_conf", "pin")):
         save_config(workspace, options.config_of(given, "spark"))
     package = Path(crawlscope.__file__).parent
-    script = next((path for path in (package / "dashboard" / "app.py", package.parents[1] / "app.py") if path.exists()), None)
+    script = next(
+        (path for path in (package / "dashboard" / "app.py", package.parents[1] / "app.py") if path.exists()), None
+    )
     if script is None:
         raise InputError(f"The dashboard's files are missing from {package}. Install Crawlscope again.")
     os.environ["CRAWLSCOPE_WORKSPACE"] = str(workspace)
-    for name, value in (("CORPUS", given["name"]), ("HOSTS", ",".join(host)), ("FOLDERS", os.pathsep.join(allow_folder))):
+    for name, value in (
+        ("CORPUS", given["name"]),
+        ("HOSTS", ",".join(host)),
+        ("FOLDERS", os.pathsep.join(allow_folder)),
+    ):
         os.environ.update({f"CRAWLSCOPE_{name}": value} if value else {})
-    flags = [f"--server.address={address}", *[f"--server.port={port}"] * bool(port), *["--server.headless=true"] * headless]
+    flags = [
+        f"--server.address={address}",
+        *[f"--server.port={port}"] * bool(port),
+        *["--server.headless=true"] * headless,
+    ]
     if given["as_json"]:
         print(json.dumps({"address": address, "port": port or 8501, "workspace": str(workspace)}), flush=True)
     os.execv(sys.executable, [sys.executable, "-m", "streamlit", "run", str(script), *flags])

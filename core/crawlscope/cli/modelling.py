@@ -72,7 +72,18 @@ def features(corpus: "Corpus", output: "Output", **given: Any) -> None:
 @settings(*TERMS)
 def classifier(corpus: "Corpus", output: "Output", **given: Any) -> None:
     """Train a classifier and score it on held-out sites. With no --positive, on all classes."""
-    shown = ("model", "label_counts", "share", "f1", "precision", "recall", "accuracy", "roc_auc", "pr_auc", "threshold")
+    shown = (
+        "model",
+        "label_counts",
+        "share",
+        "f1",
+        "precision",
+        "recall",
+        "accuracy",
+        "roc_auc",
+        "pr_auc",
+        "threshold",
+    )
     output.record(corpus.classifier(**given), (*shown, "test_pages", "fit_seconds", "split_note"))
 
 
@@ -82,7 +93,9 @@ def classifier(corpus: "Corpus", output: "Output", **given: Any) -> None:
 @click.option("--other", metavar="CORPUS", help="Score every page of another corpus.")
 @settings(*TERMS)
 @table_options
-def score(corpus: "Corpus", output: "Output", file: Path | None = None, paste: str = "", other: str = "", **given: Any) -> None:
+def score(
+    corpus: "Corpus", output: "Output", file: Path | None = None, paste: str = "", other: str = "", **given: Any
+) -> None:
     """Score a text or HTML FILE, a text, or another corpus."""
     from crawlscope.sources.formats import HTML_SUFFIXES
     from crawlscope.sources.payloads import as_text
@@ -147,7 +160,9 @@ def sweep(corpus: "Corpus", output: "Output", **given: Any) -> None:
 @click.option("--run", "execute", is_flag=True, help="Also run the plan, and show the real times.")
 @click.option("--dot", is_flag=True, help="Print the plan as a Graphviz graph.")
 @settings(*MODELS, "sweep", "changes")
-def explain(corpus: "Corpus", output: "Output", execute: bool, dot: bool, steps: tuple[str, ...] = (), **given: Any) -> None:
+def explain(
+    corpus: "Corpus", output: "Output", execute: bool, dot: bool, steps: tuple[str, ...] = (), **given: Any
+) -> None:
     """Show the plan for STEPS, or for everything: what is cached, each step's engine, and why."""
     import pyarrow as pa
 

@@ -23,7 +23,9 @@ MODELS = (*TERMS, "topics", "clusters")
 
 
 def stacked(decorators: Iterable[Decorator]) -> Decorator:
-    return lambda command: functools.reduce(lambda inner, decorate: decorate(inner), reversed(list(decorators)), command)
+    return lambda command: functools.reduce(
+        lambda inner, decorate: decorate(inner), reversed(list(decorators)), command
+    )
 
 
 def declared(kind: type[Declared], names: Iterable[str] | None = None) -> Decorator:
@@ -33,7 +35,9 @@ def declared(kind: type[Declared], names: Iterable[str] | None = None) -> Decora
         default, rule, flag = defaults[name], rules[name], name.replace("_", "-")
         flags = [f"--{flag}/--no-{flag}" if isinstance(default, bool) else f"--{flag}", *["-k"] * (name == "topics")]
         metavar = "|".join(rule.choices) if rule.choices and len(rule.choices) < 5 else "N" if rule.limits else "TEXT"
-        more: dict[str, Any] = {} if isinstance(default, bool) else {"metavar": metavar, "multiple": isinstance(default, tuple)}
+        more: dict[str, Any] = (
+            {} if isinstance(default, bool) else {"metavar": metavar, "multiple": isinstance(default, tuple)}
+        )
         shown = " Repeatable." if isinstance(default, tuple) else f" [{default}]" if default else ""
         options.append(click.option(*flags, name, default=None, help=rule.help + shown, **more))
     return stacked(options)
@@ -45,20 +49,28 @@ def settings(*groups: str) -> Decorator:
 
 table_options = stacked(
     [
-        click.option("--top", type=click.IntRange(0), help="Show this many rows; 0 for all. [20, or all with --json or --out]"),
-        click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write the rows to a .csv or .parquet file."),
+        click.option(
+            "--top", type=click.IntRange(0), help="Show this many rows; 0 for all. [20, or all with --json or --out]"
+        ),
+        click.option(
+            "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write the rows to a .csv or .parquet file."
+        ),
     ]
 )
 place_options = stacked(
     [
-        click.option("--workspace", type=click.Path(file_okay=False, path_type=Path), help="The folder of all corpora."),
+        click.option(
+            "--workspace", type=click.Path(file_okay=False, path_type=Path), help="The folder of all corpora."
+        ),
         click.option("--corpus", "name", default=None, metavar="NAME", help="The corpus to use. [default]"),
         click.option("--json", "as_json", is_flag=True, help="Print JSON."),
     ]
 )
 engine_options = stacked(
     [
-        click.option("--engine", type=click.Choice(["auto", "local", "spark"], case_sensitive=False), help="Where steps run."),
+        click.option(
+            "--engine", type=click.Choice(["auto", "local", "spark"], case_sensitive=False), help="Where steps run."
+        ),
         click.option("--master", default="", metavar="URL", help="A Spark cluster, such as spark://host:7077."),
         click.option("--spark-conf", multiple=True, metavar="NAME=VALUE", help="Passed to Spark. Repeatable."),
         click.option("--pin", multiple=True, metavar="STEP=ENGINE", help="Run one step on this engine. Repeatable."),
@@ -118,6 +130,8 @@ def command(name: str | None = None) -> Callable[[Command], click.Command]:
             function(_corpus(given), output, **{key: value for key, value in given.items() if value not in (None, ())})
 
         pinning = click.option("--imports", default="", metavar="1,2", help="Read only the imports with these numbers.")
-        return click.command(name or function.__name__)(stacked([place_options, pinning, engine_options])(reporting(run)))
+        return click.command(name or function.__name__)(
+            stacked([place_options, pinning, engine_options])(reporting(run))
+        )
 
     return decorate

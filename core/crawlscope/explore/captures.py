@@ -7,13 +7,13 @@ import pyarrow as pa
 
 from crawlscope import sorted_table
 from crawlscope.errors import InputError
-from crawlscope.urls import key_of
 from crawlscope.store import times
 from crawlscope.store.as_of import Window
 from crawlscope.store.contents import packs_holding
 from crawlscope.store.schema import Kind
 from crawlscope.store.snapshot import Snapshot
 from crawlscope.tables import Row
+from crawlscope.urls import key_of
 
 MAX_COMPARED_WORDS = 3_000
 _TIMELINE = pa.schema(
@@ -50,7 +50,9 @@ def timeline(snapshot: Snapshot, url: str, as_of: str = "") -> pa.Table:
         if (row["time"], state) not in listed:
             listed.add((row["time"], state))
             changed = row["kind"] != Kind.REVISIT and state != before
-            rows.append(row | {"captured_at": times.to_text(row["time"]), "changed": changed, "import": row["capture"] >> 32})
+            rows.append(
+                row | {"captured_at": times.to_text(row["time"]), "changed": changed, "import": row["capture"] >> 32}
+            )
             before = before if row["kind"] == Kind.REVISIT else state
     return pa.Table.from_pylist(rows, _TIMELINE)
 

@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from crawlscope import tables, urls
 from crawlscope.errors import InputError
 from crawlscope.explore import pages
-from crawlscope.queries import PageQuery
 from crawlscope.explore.view import View
 from crawlscope.progress import Progress
+from crawlscope.queries import PageQuery
 from crawlscope.sources.directory import Directory
 from crawlscope.store import labels
 from crawlscope.store.importing import Source, add_import
@@ -50,7 +50,12 @@ def by_rule(view: View, query: PageQuery, names: list[str], otherwise: str = "")
     rows = [_labelled(found, names)]
     if labels.tidy(otherwise):
         sql = "select url from {catalog} anti join {found} using (page) where len(labels) = 0"
-        rows.append(_labelled(tables.select(sql, catalog=view.get("catalog").files("pages"), found=found.select(["page"])), [otherwise]))
+        rows.append(
+            _labelled(
+                tables.select(sql, catalog=view.get("catalog").files("pages"), found=found.select(["page"])),
+                [otherwise],
+            )
+        )
     _add(view, pa.concat_tables(rows), Kind.OVERRIDE, f"Your labels by rule: {rule}")
     return len(found)
 

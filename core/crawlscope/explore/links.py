@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from crawlscope import sorted_table, tables, urls
 from crawlscope.errors import InputError
-from crawlscope.explore import captures, pages
+from crawlscope.explore import captures
 from crawlscope.explore.view import View
 from crawlscope.results import Result
 from crawlscope.sorted_table import LAST_CHARACTER
@@ -64,7 +64,13 @@ def _indirect(index: Result, key: str, direct: np.ndarray) -> list[tuple[int, st
 
 
 def referrers(
-    view: View, url: str, scope: str = "page", limit: int = 0, offset: int = 0, indirect: bool = False, same_site: bool = True
+    view: View,
+    url: str,
+    scope: str = "page",
+    limit: int = 0,
+    offset: int = 0,
+    indirect: bool = False,
+    same_site: bool = True,
 ) -> Referrers:
     """The links to a page, to the pages under a path, or to a site, sorted by target and referrer."""
     if scope not in SCOPES:
@@ -85,7 +91,9 @@ def referrers(
         "referrer": named["url"][: len(shown)],
         "anchor": shown["anchor"],
         "target": named["url"][len(shown) : 2 * len(shown)],
-        "via": pa.array([*others.values(), ""]).take(pc.index_in(linked, pa.array(list(others), pa.int32())).fill_null(len(others))),
+        "via": pa.array([*others.values(), ""]).take(
+            pc.index_in(linked, pa.array(list(others), pa.int32())).fill_null(len(others))
+        ),
         "page": named["page"][: len(shown)],
     }
     target = named["url"][-1].as_py() if scope == "page" and len(targets) else urls.clean(url)
@@ -116,7 +124,9 @@ def outgoing(view: View, url: str, limit: int = 0) -> tuple[int, pa.Table]:
     found = _table(index, "keys").find("page", urls.key_of(url))
     span = out.span("source", found[0]["node"]) if found else range(0)
     rows = out.rows(span[: limit or None])
-    return len(span), pa.table({"target": _table(index, "nodes").take(rows["target"].to_numpy())["url"], "anchor": rows["anchor"]})
+    return len(span), pa.table(
+        {"target": _table(index, "nodes").take(rows["target"].to_numpy())["url"], "anchor": rows["anchor"]}
+    )
 
 
 def suggestions(view: View, partial: str, limit: int = 8) -> list[str]:

@@ -56,7 +56,10 @@ def _matching(view: View, query: PageQuery) -> tuple[str, list[Any], dict[str, A
         sql = f"from {{scores}} where predicted = {_class_number(view, query.predicted)}"
         join("scores", view.get("classifier").files("scores"), sql, "score", view.changed(accepted=False))
     if query.label:
-        where("len(list_filter(labels, lambda one: starts_with(lower(one) || '/', lower(?)))) > 0", labels.tidy(query.label) + "/")
+        where(
+            "len(list_filter(labels, lambda one: starts_with(lower(one) || '/', lower(?)))) > 0",
+            labels.tidy(query.label) + "/",
+        )
     if query.site:
         where("site = ?", urls.site_of(key_of(query.site)))
     if query.prefix:
@@ -80,7 +83,22 @@ def find(view: View, query: PageQuery, limit: int = 0, offset: int = 0) -> pa.Ta
     captured_at = "strftime(make_timestamp(time), '%Y-%m-%dT%H:%M:%SZ') as captured_at"
     columns = ", ".join(["url", "site", "title", "labels", captured_at, "language", *ranks, "page", "content"])
     order = ", ".join([*(f"{rank} desc" for rank in ranks), "url"])
-    return tables.select(f"select {columns} {sql} order by {order} limit ? offset ?", [*values, limit or None, offset], **sources)
+    return tables.select(
+        f"select {columns} {sql} order by {order} limit ? offset ?", [*values, limit or None, offset], **sources
+    )
+
+
+def main_topics(view: View, query: PageQuery, limit: int = 6) -> pa.Table:
+    """The topics that the most matching pages are mainly about."""
+    sql, values, sources, _ = _matching(view, query)
+    return tables.select(
+        f"""select topic, count(*) as pages from {{members}} semi join (select page {sql}) using (page)
+            join {{mixtures}} using (example) where topic > 0 group by topic order by 2 desc, 1 limit ?""",
+        [*values, limit],
+        members=view.get("selection").files("members"),
+        mixtures=view.get("topics").files("mixtures"),
+        **sources,
+    )
 
 
 def texts(view: View, contents: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:

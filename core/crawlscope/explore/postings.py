@@ -28,7 +28,9 @@ def entries(view: View, term: str) -> Iterator[tuple[Row, sorted_table.SortedTab
 
 def of_term(view: View, term: str) -> pa.Table:
     empty = pa.schema({"example": pa.int32(), "count": pa.int32()}).empty_table()
-    return pa.concat_tables([empty, *(table.rows(range(row["start"], row["end"])) for row, table in entries(view, term))])
+    return pa.concat_tables(
+        [empty, *(table.rows(range(row["start"], row["end"])) for row, table in entries(view, term))]
+    )
 
 
 def examples_with(view: View, words: str) -> pa.Table:

@@ -46,7 +46,10 @@ def verdicts(view: View, scores: np.ndarray) -> dict[str, Any]:
     """Columns `predicted` and `score` for (rows, classes) scores."""
     summary = view.get("classifier").summary
     predicted = metrics.predictions(scores, summary["threshold"])
-    return {"predicted": pa.array(summary["names"]).take(predicted), "score": scores[:, 1] if summary["binary"] else scores.max(1)}
+    return {
+        "predicted": pa.array(summary["names"]).take(predicted),
+        "score": scores[:, 1] if summary["binary"] else scores.max(1),
+    }
 
 
 def of_text(view: View, text: str, url: str = "") -> Prediction:
@@ -60,7 +63,9 @@ def of_text(view: View, text: str, url: str = "") -> Prediction:
     strongest = [term for term in np.argsort(-np.abs(effects), kind="stable")[:12] if abs(effects[term]) > 1e-4]
     drivers = pa.table({"term": counts.terms.take(counts.ids[strongest]), "effect": effects[strongest]})
     verdict = verdicts(view, scores)
-    return Prediction(verdict["predicted"][0].as_py(), float(verdict["score"][0]), drivers.sort_by([("effect", "descending")]))
+    return Prediction(
+        verdict["predicted"][0].as_py(), float(verdict["score"][0]), drivers.sort_by([("effect", "descending")])
+    )
 
 
 def of_pasted(view: View, pasted: str | bytes, is_html: bool, url: str = "") -> Prediction:

@@ -48,7 +48,10 @@ def _accepted(view: View, source: Source, tally: Sifted, progress: Progress, ski
         batch = batch.filter(batch["body"].is_valid()).combine_chunks()
         if not len(batch):
             continue
-        texts, keys = texts_of(batch, view.settings.text), urls.page_keys(batch["url"].combine_chunks())[1].fill_null("")
+        texts, keys = (
+            texts_of(batch, view.settings.text),
+            urls.page_keys(batch["url"].combine_chunks())[1].fill_null(""),
+        )
         scores = predictions.model_of(view).score(tokenise([texts], view.settings.stem).counts, keys, progress)[:, 1]
         kept = np.flatnonzero(scores >= tally.threshold)
         for row in kept[: PREVIEW_ACCEPTED - len(tally.examples)]:

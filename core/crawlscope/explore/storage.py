@@ -48,7 +48,11 @@ def cached(store: Store) -> pa.Table:
         counts[step] += 1
         sizes[step] += folder_bytes(folder)
     rows = [
-        {"step": STEPS[step].title if step in STEPS else "Unfinished", "results": counts[step], "mb": round(size / 1e6, 2)}
+        {
+            "step": STEPS[step].title if step in STEPS else "Unfinished",
+            "results": counts[step],
+            "mb": round(size / 1e6, 2),
+        }
         for step, size in sizes.most_common()
     ]
     return pa.Table.from_pylist(rows, pa.schema({"step": pa.string(), "results": pa.int64(), "mb": pa.float64()}))
@@ -67,3 +71,20 @@ def runs(store: Store) -> pa.Table:
         for run in past_runs(store)
     ]
     return pa.Table.from_pylist(rows)
+
+
+def differences(a: Run, b: Run) -> list[dict[str, str]]:
+    """Two runs side by side: their scores, and the settings and imports in which they differ."""
+    sides = [run.settings | {"imports": run.imports} for run in (a, b)]
+    rows = [
+        {"what": name}
+        | {key: str(side.get(name, "")) for key, side in zip(("run_a", "run_b"), sides, strict=True)}
+        | {"change": ""}
+        for name in sides[0] | sides[1]
+        if sides[0].get(name) != sides[1].get(name) and (a.step == b.step or (name in sides[0] and name in sides[1]))
+    ]
+    for name in a.scores | b.scores:
+        first, second = (f"{run.scores[name]:.3f}" if name in run.scores else "" for run in (a, b))
+        change = f"{b.scores[name] - a.scores[name]:+.3f}" if first and second else ""
+        rows.append({"what": name, "run_a": first, "run_b": second, "change": change})
+    return rows

@@ -69,7 +69,11 @@ def clusters(view: View) -> pa.Table:
     """Each cluster's size, and the topics that make up most of its centre."""
     rows, names = view.get("clusters").table("clusters"), titles(view)
     described = [
-        [f"{names[topic + 1]} ({mixture[topic]:.0%})" for topic in np.argsort(mixture)[::-1][:3] if mixture[topic] >= max(mixture) / 4]
+        [
+            f"{names[topic + 1]} ({mixture[topic]:.0%})"
+            for topic in np.argsort(mixture)[::-1][:3]
+            if mixture[topic] >= max(mixture) / 4
+        ]
         for mixture in rows["mixture"].to_pylist()
     ]
     return rows.drop_columns("mixture").append_column("topics", pa.array(described))

@@ -25,6 +25,12 @@ class Word:
     near: list[str]
 
 
+def containing(files: tables.Files, typed: str, limit: int = 0, signals: str = "") -> pa.Table:
+    """The rows of a table of terms, in its own order, whose term holds the text and that signal a class."""
+    sql = f"from {{terms}} where contains(term, lower(?)) {'and signals = ?' if signals else ''} limit ?"
+    return tables.select(sql, [typed.strip(), *[signals] * bool(signals), limit or None], terms=files)
+
+
 def look_up(view: View, typed: str) -> Word:
     terms = postings.terms_in(view, typed)
     if not terms:
@@ -61,7 +67,7 @@ def related(view: View, term: str) -> list[str]:
 
 
 def spread(view: View, term: str, limit: int = 15) -> tuple[pa.Table, pa.Table]:
-    """The labels and the sites with the most pages that hold the term. `share` is of the label's pages."""
+    """The labels with the highest share of pages that hold the term, and the sites with the most such pages."""
     holding = tables.select(
         "select site, labels from {catalog} semi join (from {members} semi join {found} using (example)) using (page)",
         catalog=view.get("catalog").files("pages"),
@@ -71,7 +77,7 @@ def spread(view: View, term: str, limit: int = 15) -> tuple[pa.Table, pa.Table]:
     by_label = tables.select(
         """select label, n as pages, n / pages as share from {labels}
            join (select label, count(*) as n from (select unnest(labels) as label from {holding}) group by 1) using (label)
-           order by n desc, label limit ?""",
+           order by n / (pages + 20) desc, label limit ?""",
         [limit],
         holding=holding,
         labels=view.get("catalog").files("labels"),

@@ -28,7 +28,9 @@ _NO_EDGES = pa.schema({"source": pa.int32(), "target": pa.int32(), "anchor": pa.
 def build(work: Work) -> Summary:
     snapshot = work.snapshot
     contents = as_of.content_files(snapshot, work.scratch)
-    live = work.query("scratch/live", as_of.live_link_captures(work.window), captures=snapshot.capture_files, contents=contents)
+    live = work.query(
+        "scratch/live", as_of.live_link_captures(work.window), captures=snapshot.capture_files, contents=contents
+    )
     sources: list[Path | Pack] = [pack for pack in snapshot.packs if pack.kind == "html"]
     has_html = bool(sources)
     sources += [path for one in snapshot.imports if one.listed_links or not one.packs for path in one.capture_files]
@@ -105,7 +107,9 @@ def _aliases(keys: pa.Table, captures: list[Path], window: as_of.Window) -> pa.T
             ) where kind = 'redirect'""",
         captures=captures,
     )
-    redirects = dict(zip(moved["page"].to_pylist(), urls.page_keys(moved["location"].combine_chunks())[1].to_pylist(), strict=True))
+    redirects = dict(
+        zip(moved["page"].to_pylist(), urls.page_keys(moved["location"].combine_chunks())[1].to_pylist(), strict=True)
+    )
     candidates = pc.or_(pc.is_in(keys["page"], moved["page"]), pc.match_substring_regex(keys["page"], urls.NOT_PLAIN))
     rows = []
     for page, node in zip(*keys.filter(candidates).to_pydict().values(), strict=True):

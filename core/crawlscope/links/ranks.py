@@ -29,7 +29,11 @@ def pagerank(sources: np.ndarray, targets: np.ndarray, n_nodes: int, progress: P
 
 
 def build(work: Work) -> Summary:
-    work.query("out", "select source, target, anchor from {edges} order by source, target", edges=work.inputs["links"].files("edges"))
+    work.query(
+        "out",
+        "select source, target, anchor from {edges} order by source, target",
+        edges=work.inputs["links"].files("edges"),
+    )
     return work.call(_rank)
 
 
@@ -55,7 +59,10 @@ def _rank(job: Job) -> Summary:
         }
     )
     tables.write(ranked, part(job.out, "nodes"), row_group_size=LOOKUP_ROWS)
-    best = [np.argsort(-ranked[name].to_numpy(), kind="stable")[:TOP_ROWS] for name in ("referrers", "from_other_sites", "pagerank")]
+    best = [
+        np.argsort(-ranked[name].to_numpy(), kind="stable")[:TOP_ROWS]
+        for name in ("referrers", "from_other_sites", "pagerank")
+    ]
     tables.write(ranked.take(np.unique(np.concatenate(best))), part(job.out, "top"))
     pairs = np.unique(site_of[targets[outside]].astype(np.int64) * n_sites + site_of[sources[outside]])
     by_site = {

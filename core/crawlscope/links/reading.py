@@ -35,8 +35,12 @@ Links = tuple[pa.Array, np.ndarray, pa.Array, pa.Array]  # Sources; and for each
 def _from_lists(path: Path, live: list[Path]) -> Links:
     rows = tables.read(path, ["capture", "url", "links", "anchors"])
     wanted = tables.read(live, ["capture", "lists_links"])
-    is_live = np.isin(rows["capture"].to_numpy(), wanted["capture"].filter(wanted["lists_links"]).to_numpy(), kind="sort")
-    sources, links, anchors = (column.combine_chunks() for column in (rows if is_live.all() else rows.filter(is_live)).columns[1:])
+    is_live = np.isin(
+        rows["capture"].to_numpy(), wanted["capture"].filter(wanted["lists_links"]).to_numpy(), kind="sort"
+    )
+    sources, links, anchors = (
+        column.combine_chunks() for column in (rows if is_live.all() else rows.filter(is_live)).columns[1:]
+    )
     parents, targets = pc.list_parent_indices(links).to_numpy(), links.flatten().fill_null("")
     has_anchor = anchors.is_valid().take(parents)
     flat = pc.replace_with_mask(pa.nulls(len(targets), pa.string()), has_anchor, anchors.flatten())
@@ -45,7 +49,9 @@ def _from_lists(path: Path, live: list[Path]) -> Links:
 
 def _from_html(job: Job, pack: Pack, live: list[Path]) -> Links:
     pages: dict[int, list[str]] = {}
-    wanted = tables.select("select content, url from {live} where content between ? and ?", [pack.first, pack.last], live=live)
+    wanted = tables.select(
+        "select content, url from {live} where content between ? and ?", [pack.first, pack.last], live=live
+    )
     for content, url in zip(*wanted.to_pydict().values(), strict=True):
         pages.setdefault(content, []).append(url)
     sources: list[str] = []

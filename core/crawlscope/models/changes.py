@@ -29,7 +29,12 @@ def build(work: Work) -> Summary:
     summary = work.call(_compare_text) if "pages" in work.inputs else {}
     if "ranks" in work.inputs:
         old, new = work.inputs["earlier_ranks"], work.inputs["ranks"]
-        sources = {"old": old.files("out"), "old_nodes": old.files("nodes"), "new": new.files("out"), "new_nodes": new.files("nodes")}
+        sources = {
+            "old": old.files("out"),
+            "old_nodes": old.files("nodes"),
+            "new": new.files("out"),
+            "new_nodes": new.files("nodes"),
+        }
         summary |= _tally(work.query("links", _LINKS, **sources), "links")
     return summary
 

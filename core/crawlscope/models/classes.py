@@ -52,7 +52,9 @@ def _assign(job: Job) -> Summary:
         raise MissingDataError(f"Two classes are needed, and the selected pages have {found}. Label more pages.")
     units, draws = selection.arrays("examples", "unit", "draw")
     parts = split(classes, units, draws, settings.split_seed)
-    tables.write({"example": np.arange(n_examples, dtype=np.int32), "class": classes, "part": parts}, part(job.out, "classes"))
+    tables.write(
+        {"example": np.arange(n_examples, dtype=np.int32), "class": classes, "part": parts}, part(job.out, "classes")
+    )
     shares = np.bincount(classes[(parts == TEST) & (classes >= 0)], minlength=len(names)) / sizes
     off = [f"{name} {share:.0%}" for name, share in zip(names, shares, strict=True) if not 0.05 <= share <= 0.2]
     return {
@@ -88,7 +90,9 @@ def _all_classes(rows: pa.Table, classes: np.ndarray) -> tuple[list[str], int]:
     classes[several] = -1
     used, classes[classes >= 0] = np.unique(classes[classes >= 0], return_inverse=True)
     if len(used) > MAX_CLASSES:
-        raise InputError(f"The labels give {len(used):,} classes, and the limit is {MAX_CLASSES}. Choose a positive label.")
+        raise InputError(
+            f"The labels give {len(used):,} classes, and the limit is {MAX_CLASSES}. Choose a positive label."
+        )
     return [spelled[name] for name in np.array(sorted(spelled), object)[used]], len(several)
 
 

@@ -72,7 +72,9 @@ def _judge(job: Job) -> Summary:
     predicted = metrics.predictions(scores, threshold)
     shown = scores[:, 1] if known["binary"] else scores.max(1)
     columns = {"score": shown, "predicted": predicted, "class": classes, "part": parts}
-    tables.write({"example": np.arange(len(scores), dtype=np.int32)} | columns, part(job.out, "scores"), row_group_size=8_192)
+    tables.write(
+        {"example": np.arange(len(scores), dtype=np.int32)} | columns, part(job.out, "scores"), row_group_size=8_192
+    )
     tested = pa.table({"example": test} | {name: column[test] for name, column in columns.items()})
     pages = job.inputs["selection"].table("examples", ["page"])["page"]
     tables.write(tested.append_column("page", pages.take(test)), part(job.out, "test"))

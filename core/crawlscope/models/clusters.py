@@ -39,7 +39,9 @@ def _fit(job: Job) -> np.ndarray:
     n_clusters = min(job.settings.clusters, len(np.unique(sample[:2_000], axis=0)))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # A cluster that empties is dropped below.
         starts = [vq.kmeans2(sample[:2_000], n_clusters, 5, minit="++", rng=random)[0] for _ in range(STARTS)]
-        centres, members = vq.kmeans2(sample, min(starts, key=lambda start: (vq.vq(sample, start)[1] ** 2).sum()), 20, minit="matrix")
+        centres, members = vq.kmeans2(
+            sample, min(starts, key=lambda start: (vq.vq(sample, start)[1] ** 2).sum()), 20, minit="matrix"
+        )
     sizes = np.bincount(members, minlength=n_clusters)
     centres = centres[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
     _draw(job, rows[:MAPPED_PAGES], sample, vq.vq(sample[:MAPPED_PAGES], centres)[0] + 1)
@@ -51,7 +53,9 @@ def _draw(job: Job, examples: np.ndarray, sample: np.ndarray, clusters: np.ndarr
     n_topics = sample.shape[1]
     order = np.arange(n_topics)
     if n_topics > 2:
-        order = hierarchy.leaves_list(hierarchy.linkage(np.sqrt(sample[:5_000].T), "average", "cosine", optimal_ordering=True))
+        order = hierarchy.leaves_list(
+            hierarchy.linkage(np.sqrt(sample[:5_000].T), "average", "cosine", optimal_ordering=True)
+        )
     angles = 2 * np.pi * np.argsort(order) / n_topics
     anchors = np.column_stack([np.sin(angles), np.cos(angles)])
     pulls = sample[: len(examples)] ** 2

@@ -30,7 +30,9 @@ class Forest:
         saved = Result(folder)
         sizes, bins, n_classes = saved.arrays("trees", "nodes", "bins", "classes")
         nodes = trees.Nodes(*saved.arrays("nodes", *trees.Nodes._fields))
-        return cls(saved.table("terms")["term"].combine_chunks(), nodes, np.cumsum(sizes) - sizes, bins[0], n_classes[0])
+        return cls(
+            saved.table("terms")["term"].combine_chunks(), nodes, np.cumsum(sizes) - sizes, bins[0], n_classes[0]
+        )
 
     def score(self, counts: TermCounts, pages: pa.Array, progress: Progress) -> np.ndarray:
         return trees.vote(counts.over(self.terms), self.nodes, self.roots, self.bins, self.n_classes, progress)
@@ -65,7 +67,9 @@ def _fit(job: Job, group: int, numbers: list[int]) -> float:
         rows = training.capped(classes, sizes[(len(sizes) - 1) // 2], random)
     rows = rows[training.bounded(classes[rows], chosen.summary["most_rows"], random)]
     counts = bag.load_examples(job.inputs["bag"], examples[rows], chosen.table("terms")["term"].combine_chunks())
-    shape = trees.Shape(settings.depth, settings.bins, settings.terms_per_split, settings.criterion, settings.tree_sample)
+    shape = trees.Shape(
+        settings.depth, settings.bins, settings.terms_per_split, settings.criterion, settings.tree_sample
+    )
     seeds = [(settings.seed, number) for number in numbers]
     started = time.perf_counter()
     grown = trees.grow(counts, classes[rows], shape, seeds, chosen.summary["balance"], job.progress)
@@ -73,7 +77,10 @@ def _fit(job: Job, group: int, numbers: list[int]) -> float:
     columns = {name: np.concatenate([getattr(tree, name) for tree in grown]) for name in trees.Nodes._fields}
     tables.write_numbers(columns, part(job.out, "nodes", numbers[0]))
     facts = {"bins": settings.bins, "classes": chosen.summary["n_classes"]}
-    tables.write(pa.Table.from_pylist([facts | {"nodes": len(tree.column)} for tree in grown]), part(job.out, "trees", numbers[0]))
+    tables.write(
+        pa.Table.from_pylist([facts | {"nodes": len(tree.column)} for tree in grown]),
+        part(job.out, "trees", numbers[0]),
+    )
     return seconds
 
 

@@ -1,5 +1,6 @@
 """Latent Dirichlet allocation by stochastic EM over distinct (page, term) pairs (Cappé and Moulines 2009)."""
 
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -37,7 +38,11 @@ def _start(counts: TermCounts, n_topics: int, random: np.random.Generator) -> np
     start = (0.85 + 0.3 * random.random((len(totals), n_topics), np.float32)) * totals[:, None] / n_topics
     for topic in range(n_topics):
         seeds = counts.take(random.integers(len(counts), size=SEED_PAGES))
-        np.add.at(start[:, topic], seeds.ids, seeds.counts * (SEED_SHARE * totals.sum() / n_topics / max(seeds.counts.sum(), 1)))
+        np.add.at(
+            start[:, topic],
+            seeds.ids,
+            seeds.counts * (SEED_SHARE * totals.sum() / n_topics / max(seeds.counts.sum(), 1)),
+        )
     return start
 
 
@@ -58,7 +63,9 @@ def fit(
     random = np.random.default_rng(seed)
     n_batches = max(1, min(MOST_BATCHES, len(counts.ids) // BATCH_PAIRS + 3, len(counts) // BATCH_PAGES))
     shuffled = np.array_split(random.permutation(len(counts)), n_batches)
-    batches = in_threads(lambda rows: (part := counts.take(np.sort(rows)), part.by_term()), [(rows,) for rows in shuffled])
+    batches = in_threads(
+        lambda rows: (part := counts.take(np.sort(rows)), part.by_term()), [(rows,) for rows in shuffled]
+    )
     prior = _padded(np.full((1, n_topics), beta) if elsewhere is None else elsewhere + beta, 1)
     term_rows = _padded(start.counts if start else _start(counts, n_topics, random) + beta, 1)
     alphas = _padded(start.alpha if start else np.full(n_topics, alpha or FIRST_ALPHA))
@@ -69,7 +76,10 @@ def fit(
     page_rows = _padded(np.zeros((len(shuffled[0]), n_topics)))
     n_threads = min(n_cores(), max(1, len(counts.ids) // n_batches // 10_000))
     shares = [np.ascontiguousarray(blocks[thread::n_threads]) for thread in range(n_threads)]
-    cuts = [[0, *np.searchsorted(batch.ends, np.arange(1, n_threads) * batch.ends[-1] / n_threads), len(batch)] for batch, _ in batches]
+    cuts = [
+        [0, *np.searchsorted(batch.ends, np.arange(1, n_threads) * batch.ends[-1] / n_threads), len(batch)]
+        for batch, _ in batches
+    ]
 
     with ThreadPoolExecutor(n_threads) as pool:
 
@@ -85,11 +95,18 @@ def fit(
             def pages(thread: int) -> None:
                 first, last = cuts[number][thread : thread + 2]
                 rows = (page_counts[number][first:last], page_rows[first:last])
-                lda_kernels.update_pages(batch.ends[first:], batch.ids, batch.counts, term_rows, alphas, scale, DAMPING, n_rounds, *rows)
+                lda_kernels.update_pages(
+                    batch.ends[first:], batch.ids, batch.counts, term_rows, alphas, scale, DAMPING, n_rounds, *rows
+                )
 
             together(pages)
-            together(lambda thread: lda_kernels.update_terms(*by_term, page_rows, term_rows, prior, keep, add, shares[thread], out, sizes))
+            together(
+                lambda thread: lda_kernels.update_terms(
+                    *by_term, page_rows, term_rows, prior, keep, add, shares[thread], out, sizes
+                )
+            )
 
+        reported = time.monotonic()
         last = max(min(0.25, LAST_STEP_BY_PASSES / passes), min(FIRST_STEP, 2 / n_batches))
         for done, rate in enumerate(np.geomspace(last if start else FIRST_STEP, last, passes)):
             for number in range(n_batches):
@@ -97,8 +114,12 @@ def fit(
                 n_rounds = INFERENCE_ROUNDS if start and not done else ROUNDS
                 step(number, n_rounds, is_topic / sizes.sum(0), 1 - rate, rate * n_batches, term_rows)
             if not alpha and done >= 2:
-                alphas[:n_topics] = _learned_alpha(page_counts[done % n_batches][:500, :n_topics], alphas[:n_topics].astype(float))
-            progress.tick((done + 1) / passes)
+                alphas[:n_topics] = _learned_alpha(
+                    page_counts[done % n_batches][:500, :n_topics], alphas[:n_topics].astype(float)
+                )
+            if time.monotonic() > reported + 2:
+                reported = time.monotonic()
+                progress.say(f"Topics: pass {done + 1} of {passes}", (done + 1) / passes)
 
         # One last pass with the topics fixed counts every page once, free of the steps' noise.
         exact, scale = _padded(np.zeros((len(term_rows), n_topics))), is_topic / sizes.sum(0)

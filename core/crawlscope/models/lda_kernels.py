@@ -39,8 +39,14 @@ def _gather(
             of_a = of_b = of_c = of_d = nothing
             while k < width:
                 mine = load(own, k)
-                of_a, of_b = multiply_add(mine, load(others, a + k), of_a), multiply_add(mine, load(others, b + k), of_b)
-                of_c, of_d = multiply_add(mine, load(others, c + k), of_c), multiply_add(mine, load(others, d + k), of_d)
+                of_a, of_b = (
+                    multiply_add(mine, load(others, a + k), of_a),
+                    multiply_add(mine, load(others, b + k), of_b),
+                )
+                of_c, of_d = (
+                    multiply_add(mine, load(others, c + k), of_c),
+                    multiply_add(mine, load(others, d + k), of_d),
+                )
                 k += _STEP
             store(weights, i, totals(of_a, of_b, of_c, of_d))
             i += _4
@@ -99,7 +105,12 @@ def update_terms(
     width = uint64(out.shape[1])
     rows, weights = np.empty(_RUN + WIDTH, np.uint64), np.empty(_RUN + WIDTH, np.float32)
     own, sums = np.empty(out.shape[1], np.float32), np.empty(out.shape[1], np.float32)
-    nothing, kept, added, rest = spread(float32(0)), spread(float32(keep)), spread(float32(add)), spread(float32(1 - keep))
+    nothing, kept, added, rest = (
+        spread(float32(0)),
+        spread(float32(keep)),
+        spread(float32(add)),
+        spread(float32(1 - keep)),
+    )
     stride = width if len(prior) > 1 else _0
     for block in blocks:
         sizes[block] = 0
@@ -108,7 +119,13 @@ def update_terms(
                 store(own, k, load(term_rows, term * width + k))
             _gather(own, page_rows, ids, counts, uint64(ends[term]), uint64(ends[term + _1]), rows, weights, sums)
             for k in range(_0, width, _STEP):
-                value = multiply_add(rest, load(prior, term * stride + k), multiply_add(kept, load(out, term * width + k), nothing))
+                value = multiply_add(
+                    rest, load(prior, term * stride + k), multiply_add(kept, load(out, term * width + k), nothing)
+                )
                 value = multiply_add(multiply_add(added, load(own, k), nothing), load(sums, k), value)
                 store(out, term * width + k, value)
-                store(sizes, uint64(block) * width + k, multiply_add(spread(float32(1)), value, load(sizes, uint64(block) * width + k)))
+                store(
+                    sizes,
+                    uint64(block) * width + k,
+                    multiply_add(spread(float32(1)), value, load(sizes, uint64(block) * width + k)),
+                )

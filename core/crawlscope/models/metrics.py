@@ -56,7 +56,11 @@ def best_threshold(classes: np.ndarray, scores: np.ndarray, weights: np.ndarray)
 
 def _measures(hits: np.ndarray, truths: np.ndarray, calls: np.ndarray, binary: bool) -> dict[str, np.ndarray]:
     """From weights by class on the last axis: the positive class's measures, or the mean over classes present."""
-    by_class = {"precision": _ratio(hits, calls), "recall": _ratio(hits, truths), "f1": _ratio(2 * hits, calls + truths)}
+    by_class = {
+        "precision": _ratio(hits, calls),
+        "recall": _ratio(hits, truths),
+        "f1": _ratio(2 * hits, calls + truths),
+    }
     counted = np.arange(2) if binary else truths > 0
     found = {name: _ratio((values * counted).sum(-1), counted.sum(-1)) for name, values in by_class.items()}
     return found | {"accuracy": _ratio(hits.sum(-1), truths.sum(-1))}
@@ -81,7 +85,9 @@ def intervals(
     random, resampled = np.random.default_rng(0), []
     right = classes == predicted
     for _ in range(_RESAMPLES):
-        drawn = weights * np.bincount(random.integers(len(distinct), size=len(distinct)), minlength=len(distinct))[numbers]
+        drawn = (
+            weights * np.bincount(random.integers(len(distinct), size=len(distinct)), minlength=len(distinct))[numbers]
+        )
         sides = ((classes, drawn * right), (classes, drawn), (predicted, drawn))
         resampled.append([np.bincount(by, amounts, n_classes) for by, amounts in sides])
     hits, truths, calls = np.transpose(resampled, (1, 0, 2))

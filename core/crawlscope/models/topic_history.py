@@ -20,7 +20,9 @@ MAX_DATES = 12
 
 def build(work: Work) -> Summary:
     days, live = work.call(_live_contents, work.snapshot, work.window)
-    sums = np.sum(work.map(_sum_pack, [(folder, live, len(days)) for folder in work.inputs["counts"].packs.values()]), 0)
+    sums = np.sum(
+        work.map(_sum_pack, [(folder, live, len(days)) for folder in work.inputs["counts"].packs.values()]), 0
+    )
     rows = [
         {"date": day, "topic": topic + 1, "share": float(total / totals.sum()), "pages": round(totals.sum())}
         for day, totals in zip(days, sums, strict=True)
@@ -56,7 +58,11 @@ def _sum_pack(job: Job, folder: Path, live: Path, n_days: int) -> np.ndarray:
     counts = TermCounts.load(folder).over(model.terms)
     mixtures = lda.infer(model, counts, job.progress) * (np.diff(counts.ends) > 0)[:, None]
     wanted = tables.read(live)
-    rows = pc.index_in(wanted["content"], tables.read(part(folder, "texts"), ["content"])["content"]).fill_null(-1).to_numpy()
+    rows = (
+        pc.index_in(wanted["content"], tables.read(part(folder, "texts"), ["content"])["content"])
+        .fill_null(-1)
+        .to_numpy()
+    )
     sums = np.zeros((n_days, mixtures.shape[1]))
     np.add.at(sums, wanted["day"].to_numpy()[rows >= 0], mixtures[rows[rows >= 0]])
     return sums

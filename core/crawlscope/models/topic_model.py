@@ -32,5 +32,8 @@ class TopicModel:
     @classmethod
     def load(cls, folder: Path) -> "TopicModel":
         terms = tables.read(part(folder, "terms"))["term"].combine_chunks()
-        (counts,), (alpha,) = tables.read_arrays(part(folder, "counts"), "count"), tables.read_arrays(part(folder, "alpha"), "alpha")
+        (counts,), (alpha,) = (
+            tables.read_arrays(part(folder, "counts"), "count"),
+            tables.read_arrays(part(folder, "alpha"), "alpha"),
+        )
         return cls(terms, counts.reshape(len(terms), -1), alpha)

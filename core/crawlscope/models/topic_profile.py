@@ -24,7 +24,9 @@ def build(work: Work) -> Summary:
     return work.call(_profile)
 
 
-def _sums(groups: np.ndarray, examples: np.ndarray, mixtures: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray]:
+def _sums(
+    groups: np.ndarray, examples: np.ndarray, mixtures: np.ndarray, n_groups: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Each group's examples, and their mixtures added up."""
     members = sparse.csr_array((np.ones(len(groups), np.float32), (groups, examples)), (n_groups, len(mixtures)))
     return np.bincount(groups, minlength=n_groups), members @ mixtures
@@ -47,7 +49,9 @@ def _profile(job: Job) -> Summary:
     # A short page is easily all one topic, so typical pages must also have some length.
     (tokens,) = topics.arrays("mixtures", "tokens")
     rows, of = _leaders(mixtures * (tokens / (tokens + 20.0)).astype(np.float32)[:, None])
-    tables.write({"topic": of + 1, "page": examples["page"].take(rows), "share": mixtures[rows, of]}, part(job.out, "pages"))
+    tables.write(
+        {"topic": of + 1, "page": examples["page"].take(rows), "share": mixtures[rows, of]}, part(job.out, "pages")
+    )
 
     sites = examples["site"].combine_chunks().dictionary_encode()
     numbers = sites.indices.fill_null(-1).to_numpy()
@@ -62,7 +66,9 @@ def _profile(job: Job) -> Summary:
         labels=job.inputs["labels"].files("labels"),
     )
     if len(pc.unique(labelled["label"])) > N_LABELS:
-        labelled = tables.select("select distinct example, split_part(label, '/', 1) as label from {rows} order by all", rows=labelled)
+        labelled = tables.select(
+            "select distinct example, split_part(label, '/', 1) as label from {rows} order by all", rows=labelled
+        )
     names = labelled["label"].combine_chunks().dictionary_encode()
     sizes, sums = _sums(names.indices.to_numpy(), labelled["example"].to_numpy(), mixtures, len(names.dictionary))
     largest = np.argsort(-sizes, kind="stable")[:N_LABELS]
@@ -74,6 +80,11 @@ def _profile(job: Job) -> Summary:
         return {}
     (classes,) = job.inputs["classes"].arrays("classes", "class")
     rest, chosen = (mixtures[classes == one].mean(0, dtype=np.float64) for one in (0, 1))
-    contrast = {"topic": np.arange(n_topics) + 1, "share_in_class": chosen, "share_in_rest": rest, "difference": chosen - rest}
+    contrast = {
+        "topic": np.arange(n_topics) + 1,
+        "share_in_class": chosen,
+        "share_in_rest": rest,
+        "difference": chosen - rest,
+    }
     tables.write(pa.table(contrast).sort_by([("difference", "descending")]), part(job.out, "contrast"))
     return {"names": job.inputs["classes"].summary["names"]}

@@ -83,7 +83,9 @@ def _fitted_rows(job: Job, shard: int, terms: pa.Array, hold_out: bool) -> TermC
         (classes,) = job.inputs["classes"].arrays("classes", "class")
         labelled = np.flatnonzero(classes >= 0)
         random = np.random.default_rng(job.settings.topic_seed)
-        examples = np.intersect1d(examples, labelled[training.capped(classes[labelled], np.bincount(classes[labelled]).min(), random)])
+        examples = np.intersect1d(
+            examples, labelled[training.capped(classes[labelled], np.bincount(classes[labelled]).min(), random)]
+        )
     examples = np.setdiff1d(examples, _held_out(job), assume_unique=True) if hold_out else examples
     return bag.load_shard(job.inputs["bag"], shard).over(terms, examples - span.start)
 
@@ -114,7 +116,9 @@ def _refine(job: Job, hold_out: bool, shard: int, merged: Path, own: Path | None
     elsewhere = np.maximum(start.counts - (TopicModel.load(own).counts if own else settings.beta), 0)
     passes = max(3, (settings.passes or default_passes(len(counts))) // 4)
     seed = (settings.topic_seed, shard)
-    lda.fit(counts, settings.topics, passes, settings.alpha, settings.beta, seed, job.progress, start, elsewhere).save(out)
+    lda.fit(counts, settings.topics, passes, settings.alpha, settings.beta, seed, job.progress, start, elsewhere).save(
+        out
+    )
     return out
 
 
@@ -152,7 +156,9 @@ def _finish(job: Job, model: TopicModel, counts: TermCounts, hold_out: bool, sec
         "share": tokens[order] / tokens.sum(),
         "terms": terms,
         "coherence": coherence,
-        "flag": [topic_checks.flag(one[: topic_checks.N_JUDGED], score) for one, score in zip(terms, coherence, strict=True)],
+        "flag": [
+            topic_checks.flag(one[: topic_checks.N_JUDGED], score) for one, score in zip(terms, coherence, strict=True)
+        ],
     }
     tables.write(rows, part(job.out / "scratch", "topics"))
     return summary | {"sums": _write_mixtures(job, *bag.shards(job.inputs["bag"])[0])}
@@ -166,5 +172,11 @@ def _write_mixtures(job: Job, shard: int, span: slice) -> np.ndarray:
     main = np.where(tokens > 0, mixtures.argmax(1) + 1, 0).astype(np.int32)
     columns = {"example": np.arange(span.start, span.stop, dtype=np.int32), "topic": main, "tokens": tokens}
     columns |= {f"t{topic + 1}": shares for topic, shares in enumerate(np.ascontiguousarray(mixtures.T))}
-    tables.write(columns, part(job.out, "mixtures", shard), row_group_size=8_192, compression="none", write_statistics=["example"])
+    tables.write(
+        columns,
+        part(job.out, "mixtures", shard),
+        row_group_size=8_192,
+        compression="none",
+        write_statistics=["example"],
+    )
     return np.bincount(main, minlength=mixtures.shape[1] + 1)[1:]

@@ -152,7 +152,11 @@ def _grow(
     places, inside = np.zeros(len(weights), np.uint32), np.zeros(len(weights), np.uint8)
     places[rows] = np.arange(len(rows))
     found, best_found = np.empty(len(rows) + 1, np.uint32), np.empty(len(rows) + 1, np.uint32)
-    deck, firsts, tried = np.arange(n_columns).astype(np.uint32), np.empty(n_columns, np.int64), np.empty(n_columns, np.uint32)
+    deck, firsts, tried = (
+        np.arange(n_columns).astype(np.uint32),
+        np.empty(n_columns, np.int64),
+        np.empty(n_columns, np.uint32),
+    )
     totals, present = np.zeros(n_classes, np.int64), np.zeros(n_classes, np.int64)
     column_of, link_of = np.empty(2 * len(rows), np.int32), np.empty(2 * len(rows), np.int32)
     value_of = np.empty(2 * len(rows), np.float32)
@@ -295,7 +299,9 @@ def _vote(
             having[columns[pair]] = 0
 
 
-def vote(counts: TermCounts, nodes: Nodes, roots: np.ndarray, bins: int, n_classes: int, progress: Progress) -> np.ndarray:
+def vote(
+    counts: TermCounts, nodes: Nodes, roots: np.ndarray, bins: int, n_classes: int, progress: Progress
+) -> np.ndarray:
     """(rows, classes): the mean over trees of each class's share in the row's leaf."""
     ends, columns = _columns(counts, bins)
     votes = np.zeros((len(counts), n_classes), np.float32)

@@ -78,7 +78,9 @@ def _forest(z: Sizes, s: Settings) -> Cost:
     share = s.tree_sample * (0.35 if s.balance else 1) / z.parts
     per_tree = z.pairs * share * (0.004 if z.classes == 2 else 0.009) * (min(1, s.depth / 150) if s.depth else 1)
     nodes = s.trees * min(z.pages * share * 1.2, 2.0 ** min(s.depth or 60, 60) / 1e6)
-    return Cost(0.05, z.pairs * 0.03 + s.trees * (per_tree + z.pages * 0.2), megabytes=30 * z.pairs / z.parts + 36 * nodes)
+    return Cost(
+        0.05, z.pairs * 0.03 + s.trees * (per_tree + z.pages * 0.2), megabytes=30 * z.pairs / z.parts + 36 * nodes
+    )
 
 
 def _topics(z: Sizes, s: Settings) -> Cost:

@@ -32,6 +32,7 @@ class Node:
     snapshot: Snapshot  # Only the imports that the step reads.
     inputs: dict[str, "Node"]
     store: Store
+    pinned: list[int]  # All the imports that there were to read.
 
     @cached_property
     def window(self) -> Window:
@@ -129,4 +130,11 @@ class Graph:
         if step.requires and not self.has(step.requires):
             raise MissingDataError(LACKING[step.requires])
         facet = "text" if step.pack_kinds else step.facet
-        return Node(step, settings, self.snapshot.only(facet) if facet else Snapshot(()), inputs, self.store)
+        return Node(
+            step,
+            settings,
+            self.snapshot.only(facet) if facet else Snapshot(()),
+            inputs,
+            self.store,
+            self.snapshot.numbers,
+        )

@@ -42,14 +42,13 @@ class Run:
 
 
 def record(node: Node, result: Result) -> None:
-    upstream = list(node.walk(set()))
-    used = {name for one in upstream for name in one.step.uses}
+    used = {name for one in node.walk(set()) for name in one.step.uses}
     run = Run(
         id=node.key.rpartition("-")[2][:8],
         step=node.step.name,
         made_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
         settings={name: value for name, value in asdict(node.settings).items() if name in used},
-        imports=sorted({number for one in upstream for number in one.snapshot.numbers}),
+        imports=node.pinned,
         scores={name: result.summary[name] for name in node.step.scores},
         engine=result.engine,
         seconds=result.seconds,

@@ -48,6 +48,14 @@ class Ticket:
         lines = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
         return [(float(line[:5]), line[6:]) for line in lines]
 
+    def state(self) -> tuple[float, str]:
+        """How far the job is, and what it is doing."""
+        if (self.folder / "cancel").exists():
+            return 0.0, "cancelling"
+        return (
+            self.log()[-1] if self.log() else (0.0, "waiting for the worker" if self.status == "queued" else "starting")
+        )
+
 
 def read(folder: Path) -> Ticket | None:
     try:
@@ -119,4 +127,6 @@ def ensure_worker(workspace: Path) -> None:
             return
         with (workspace / "jobs" / "worker.log").open("wb") as log:
             command = [sys.executable, "-m", "crawlscope.worker", str(workspace)]
-            _workers[workspace] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True)
+            _workers[workspace] = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
+            )

@@ -30,7 +30,13 @@ def _function(name: str) -> Callable[[Any], Summary]:
 
 
 def _build_pack(
-    function: str, pack: Pack, folder: Path, settings: Settings, inputs: dict[str, Path], engine: str, progress: Progress
+    function: str,
+    pack: Pack,
+    folder: Path,
+    settings: Settings,
+    inputs: dict[str, Path],
+    engine: str,
+    progress: Progress,
 ) -> None:
     with results.drafting(folder) as draft:
         started = time.perf_counter()
@@ -51,7 +57,9 @@ def build(node: Node, engine: Engine, progress: Progress) -> None:
         tasks = []
         for pack in sorted(node.missing_packs(), key=lambda pack: -pack.n_bytes):
             folders = {name: result.packs[pack.id] for name, result in inputs.items() if pack.id in result.packs}
-            tasks.append((node.step.function, pack, node.pack_folder(pack), node.declared, folders, engine.name, progress))
+            tasks.append(
+                (node.step.function, pack, node.pack_folder(pack), node.declared, folders, engine.name, progress)
+            )
         engine.map(_build_pack, tasks, progress, node.step.holds_gil)
         return
     with results.drafting(node.folder) as draft:
@@ -93,7 +101,9 @@ def run(
                 futures[earlier.key].result()
         engine = start_engine(entry.engine, config, entry.node.store.workspace, progress)
         done = sum(one.estimates[one.engine] for one in waiting if one.seconds is not None)
-        progress.say(f"{entry.node.step.title} ({entry.engine})", done / sum(one.estimates[one.engine] for one in waiting))
+        progress.say(
+            f"{entry.node.step.title} ({entry.engine})", done / sum(one.estimates[one.engine] for one in waiting)
+        )
         started = time.perf_counter()
         build(entry.node, engine, progress)
         entry.seconds = time.perf_counter() - started

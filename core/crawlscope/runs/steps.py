@@ -93,7 +93,9 @@ def _changes_needs(s: Settings) -> Needs:
     if not s.since:
         raise InputError("Give the earlier of the two dates to compare, with --since.")
     later: Needs = [Need(step, optional=True) for step in ("pages", "counts", "selection", "bag", "ranks")]
-    earlier = [Need(step, f"earlier_{step}", {"as_of": s.since}, True) for step in ("pages", "selection", "bag", "ranks")]
+    earlier = [
+        Need(step, f"earlier_{step}", {"as_of": s.since}, True) for step in ("pages", "selection", "bag", "ranks")
+    ]
     return [*later, *earlier]
 
 

@@ -32,7 +32,9 @@ class Client:
         if not (contact.isascii() and contact.isprintable()):
             raise InputError(f"The contact must be a plain web or mail address; got {contact!r}.")
         agent = f"Crawlscope/{crawlscope.__version__}" + (f" (+{contact})" if contact else "")
-        self._http = httpx.Client(headers={"User-Agent": agent, "Accept-Encoding": "identity"}, timeout=30, follow_redirects=True)
+        self._http = httpx.Client(
+            headers={"User-Agent": agent, "Accept-Encoding": "identity"}, timeout=30, follow_redirects=True
+        )
         self._progress, self._pause, self._free_at = progress, pause, 0.0
         self.requests = 0
 
@@ -101,7 +103,9 @@ class Client:
                         raise ServiceError(f"{url} is over {MAX_DOWNLOAD_BYTES >> 30} GiB, the limit for a download.")
                     if file.tell() > reported + (16 << 20):
                         reported = file.tell()
-                        self._progress.say(f"Downloading {path.name}: {reported >> 20} MB", reported / size if size else 0)
+                        self._progress.say(
+                            f"Downloading {path.name}: {reported >> 20} MB", reported / size if size else 0
+                        )
 
         if not path.exists():
             self._get(url, {}, read)

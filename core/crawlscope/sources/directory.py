@@ -58,13 +58,31 @@ class Directory:
     def categories(self, under: str = "", search: str = "", limit: int = 200) -> pa.Table:
         """The categories right under one, or those whose path holds the search text. Largest first."""
         under = labels.tidy(under).lower()
-        condition, values = "starts_with(lower(category), ?) and depth = ?", [under and under + "/", len(under.split("/")) + bool(under)]
+        condition, values = (
+            "starts_with(lower(category), ?) and depth = ?",
+            [under and under + "/", len(under.split("/")) + bool(under)],
+        )
         if search:
-            condition, values = "contains(lower(replace(category, '_', ' ')), lower(replace(?, '_', ' ')))", [search.strip()]
+            condition, values = (
+                "contains(lower(replace(category, '_', ' ')), lower(replace(?, '_', ' ')))",
+                [search.strip()],
+            )
         return tables.select(
             f"select category, listings from {{categories}} where {condition} order by listings desc, category limit ?",
             [*values, limit or None],
             categories=self.saved.files("categories"),
+        )
+
+    def most_seeds(self, positive: tuple[str, ...], per_class: int) -> int:
+        """A bound on the seeds that a draw gives, from the categories' counts alone."""
+        total = self.saved.summary["listings"]
+        sql = "select listings from {categories} where " + (
+            "list_contains(?, lower(category))" if positive else "depth = 1"
+        )
+        chosen = [[labels.tidy(one).lower() for one in positive]] * bool(positive)
+        sizes = tables.select(sql, chosen, categories=self.saved.files("categories"))["listings"].to_pylist()
+        return sum(
+            min(max(size, 0), per_class) for size in [*([sum(sizes)] if positive else sizes), total - sum(sizes)]
         )
 
 
@@ -116,7 +134,9 @@ def _from_table(batches: Iterable[tuple[pa.Table, object]], name: str, options: 
     for table, _ in batches:
         found = roles.recognise(table.column_names, options.columns)
         if "url" not in found:
-            raise InputError(f"{name} has no column of URLs among: {', '.join(table.column_names)}. Name it with --column url=NAME.")
+            raise InputError(
+                f"{name} has no column of URLs among: {', '.join(table.column_names)}. Name it with --column url=NAME."
+            )
         for row in table.select([found[role] for role in ("url", "label") if role in found]).to_pylist():
             given = row.get(found.get("label"))
             for label in (given if isinstance(given, list) else [given]) or [""]:
@@ -137,16 +157,24 @@ def _from_lines(lines: Iterator[str]) -> Iterator[Listing]:
             yield from ((cells[at], label) for label in [cell for cell in cells[at + 1 :] if cell] or before or [""])
 
 
-def _listings(path: Path, stream: Stream, options: ImportOptions, draft: Path, skips: Skips) -> tuple[Iterator[Listing], str]:
+def _listings(
+    path: Path, stream: Stream, options: ImportOptions, draft: Path, skips: Skips
+) -> tuple[Iterator[Listing], str]:
     if stream.head[257:262] == b"ustar":
         return _from_curlie(path, stream, draft, skips), CURLIE_CREDIT
     if b"<RDF" in stream.head[:2_000]:
         return _from_rdf(stream), DMOZ_CREDIT
-    kind = "parquet" if stream.head.startswith(b"PAR1") else formats.BY_SUFFIX.get(streams.suffix_of(path.name), "separated")
+    kind = (
+        "parquet"
+        if stream.head.startswith(b"PAR1")
+        else formats.BY_SUFFIX.get(streams.suffix_of(path.name), "separated")
+    )
     if kind == "separated":
         with streams.open_file(path) as again:
             head = list(itertools.islice(streams.lines(again.text(options.encoding), str(path)), 30))
-        if not any("url" in roles.recognise(re.split(r"[\t,;|]", line), options.columns) for line in head if "://" not in line):
+        if not any(
+            "url" in roles.recognise(re.split(r"[\t,;|]", line), options.columns) for line in head if "://" not in line
+        ):
             return _from_lines(streams.lines(stream.text(options.encoding), str(path))), ""
     if kind not in formats.TABLE_READERS:
         raise InputError(f"{path} is not a directory, a table of URLs or a list of URLs.")
@@ -165,7 +193,9 @@ def _write(listings: Iterator[Listing], out: Path, name: str, skips: Skips, prog
                     skips.add(NOT_AN_ADDRESS, f"{name}: {url!a}")
             shown, keys = urls.page_keys(pa.array([url for url, _ in kept], pa.string()))
             given = pa.array([label for _, label in kept], pa.string()).dictionary_encode()
-            tidied = pa.array([labels.tidy(label).removeprefix("Top/") for label in given.dictionary.to_pylist()], pa.string())
+            tidied = pa.array(
+                [labels.tidy(label).removeprefix("Top/") for label in given.dictionary.to_pylist()], pa.string()
+            )
             rows = pa.table([shown, keys, tidied.take(given.indices)], schema=_ROWS).filter(keys.is_valid())
             if keys.null_count:
                 skips.add(NOT_AN_ADDRESS, f"{name}: {pc.filter(shown, keys.is_null())[0]}", keys.null_count)
@@ -201,9 +231,16 @@ def open_directory(path: Path, workspace: Path, options: ImportOptions, progress
                                  where label <> '' group by label)
                          ) group by lower(category))"""
             with tables.connect(temp_directory=str(draft / "spill"), **QUERY_MEMORY) as connection:
-                connection.execute(f"copy ({tables.bind(connection, sql, {'listings': [listed]})}) to {tables.literal(str(counted))}")
+                connection.execute(
+                    f"copy ({tables.bind(connection, sql, {'listings': [listed]})}) to {tables.literal(str(counted))}"
+                )
             shutil.rmtree(draft / "spill", ignore_errors=True)
-            summary = {"name": path.name, "listings": n_listings, "attribution": attribution, "skipped": dict(skips.counts)}
+            summary = {
+                "name": path.name,
+                "listings": n_listings,
+                "attribution": attribution,
+                "skipped": dict(skips.counts),
+            }
             results.publish(draft, folder, summary, "local", 0.0)
     return Directory(saved)
 

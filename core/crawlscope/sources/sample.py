@@ -65,7 +65,9 @@ class _Web:
         self.random = random.Random(seed)
         self.words = {theme: words.split() for theme, words in THEMES.items()}
         self.words |= {"common": _COMMON.split(), "function": _FUNCTION_WORDS.split()}
-        self.weights = {k: list(itertools.accumulate(1 / (i + 3) for i in range(len(v)))) for k, v in self.words.items()}
+        self.weights = {
+            k: list(itertools.accumulate(1 / (i + 3) for i in range(len(v)))) for k, v in self.words.items()
+        }
         self.sites = []
         for number, theme in zip(range(n_sites), itertools.cycle(THEMES)):
             host = f"{self.random.choice(self.words[theme])}-{number}.example"

@@ -56,11 +56,15 @@ def draw(directory: Directory, options: CrawlOptions) -> Drawn:
         sql = "select 1 from {categories} where lower(category) = lower(?)"
         if not len(tables.select(sql, [labels.tidy(one)], categories=directory.saved.files("categories"))):
             near = directory.categories(search=one.rpartition("/")[2], limit=8) or directory.categories(limit=20)
-            raise InputError(f"The directory has no category {one!r}. It has: {', '.join(near['category'].to_pylist()) or 'none'}.")
+            raise InputError(
+                f"The directory has no category {one!r}. It has: {', '.join(near['category'].to_pylist()) or 'none'}."
+            )
     stratum_of = lru_cache(4_096)(lambda label: _stratum(label, options))
     positive_sites = set()
     if options.positive:
-        positive_sites = {urls.site_of(page) for _, page, label in _rows(directory) if stratum_of(label)[0] == "positive"}
+        positive_sites = {
+            urls.site_of(page) for _, page, label in _rows(directory) if stratum_of(label)[0] == "positive"
+        }
     left_out = Counter[str](directory.saved.summary["skipped"])
     heaps: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)  # The highest hash is on top.
     kept: dict[tuple[str, str, str], tuple[str, list[str]]] = {}

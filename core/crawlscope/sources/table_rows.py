@@ -202,7 +202,9 @@ class _Rows:
         parents, targets = pc.list_parent_indices(column), column.flatten().fill_null("#")
         relative = pc.invert(pc.match_substring_regex(targets, "^https?://"))
         if relative.true_count:
-            pairs = zip(page_urls.take(parents.filter(relative)).to_pylist(), targets.filter(relative).to_pylist(), strict=True)
+            pairs = zip(
+                page_urls.take(parents.filter(relative)).to_pylist(), targets.filter(relative).to_pylist(), strict=True
+            )
             resolved = pa.array([urls.resolve_listed(page or "", target) for page, target in pairs], pa.string())
             targets = pc.replace_with_mask(targets, relative, resolved)
         parents = parents.filter(targets.is_valid()).to_numpy()

@@ -34,7 +34,9 @@ def download(client: Client, workspace: Path, base_url: str) -> Source:
         if hashlib.sha256(path.read_bytes()).hexdigest() != SHA256[path.name]:
             path.unlink()
             raise ServiceError(f"The download {path.name} does not have the expected checksum, so it was discarded.")
-    return Source("Wikispeedia", "".join(SHA256.values()), lambda _: batched(_articles(*paths), "Wikispeedia, article {}"))
+    return Source(
+        "Wikispeedia", "".join(SHA256.values()), lambda _: batched(_articles(*paths), "Wikispeedia, article {}")
+    )
 
 
 def _members(path: Path, suffix: str | tuple[str, ...]) -> Iterator[tuple[str, str]]:

@@ -70,7 +70,9 @@ class PackWriter:
         data = memoryview(bodies.buffers()[2] or b"")
         ids: list[int | None] = []
         fresh: dict[str, list[tuple[int, int, bytes]]] = defaultdict(list)
-        for row, (kind, charset) in enumerate(zip(batch["kind"].to_pylist(), batch["charset"].to_pylist(), strict=True)):
+        for row, (kind, charset) in enumerate(
+            zip(batch["kind"].to_pylist(), batch["charset"].to_pylist(), strict=True)
+        ):
             if kind not in self._next_id:
                 ids.append(None)
                 continue

@@ -85,3 +85,8 @@ class Snapshot:
     @property
     def columns(self) -> list[str]:
         return sorted({column for one in self.imports for column in one.columns})
+
+    @property
+    def credits(self) -> list[str]:
+        """What the imports say of where their data came from."""
+        return list(dict.fromkeys(one.note for one in self.imports if one.note))

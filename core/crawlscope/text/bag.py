@@ -55,14 +55,18 @@ def _used(counts: TermCounts) -> TermCounts:
     """The same matrix without the terms that no row has."""
     used = np.zeros(len(counts.terms), bool)
     used[counts.ids] = True
-    return TermCounts(counts.terms.filter(used), counts.ends, (np.cumsum(used, dtype=np.uint32) - 1)[counts.ids], counts.counts)
+    return TermCounts(
+        counts.terms.filter(used), counts.ends, (np.cumsum(used, dtype=np.uint32) - 1)[counts.ids], counts.counts
+    )
 
 
 def _deal(job: Job, folders: list[Path], out: Path) -> list[Path]:
     loaded = [_load(folder) for folder in folders]
     contents = np.concatenate([contents for _, contents in loaded])
     ends = np.cumsum([0, *(len(counts) for counts, _ in loaded)])
-    whole = combine([(one, np.arange(len(one)), np.arange(len(one)) + end) for (one, _), end in zip(loaded, ends, strict=False)])
+    whole = combine(
+        [(one, np.arange(len(one)), np.arange(len(one)) + end) for (one, _), end in zip(loaded, ends, strict=False)]
+    )
     del loaded
     written = []
     for shard, examples in enumerate(job.inputs["selection"].files("examples")):

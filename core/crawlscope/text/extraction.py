@@ -36,7 +36,9 @@ _NOT_FOR_DETECTION = r"[\p{Cc}\x{FDD0}-\x{FDEF}\x{FFFE}-\x{10FFFF}]"
 def extract_rows(contents: pa.Table, main: bool, problems: dict[str, int]) -> pa.Table:
     """The title, text and links of rows of `content`, `body` and `charset`. Problems are counted by reason."""
     rows = []
-    for content, body, charset in zip(*contents.select(["content", "body", "charset"]).to_pydict().values(), strict=True):
+    for content, body, charset in zip(
+        *contents.select(["content", "body", "charset"]).to_pydict().values(), strict=True
+    ):
         problem = None
         try:
             page = html.extract(body, charset, main)

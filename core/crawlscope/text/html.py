@@ -109,7 +109,9 @@ def _main_text(body: LexborNode, n_chars: int) -> str:
     """Drop what is marked or named as page furniture, narrow to the main element, then drop lists of links."""
     named = [
         node
-        for node in body.css("div[class],div[id],section,ul[class],ul[id],header,form,span[class*=-only],a[class*=skip]")
+        for node in body.css(
+            "div[class],div[id],section,ul[class],ul[id],header,form,span[class*=-only],a[class*=skip]"
+        )
         if _is_furniture(node.attrs.get("class"), node.id)
     ]
     # Wrappers such as `has-sidebar` hold most of the page, so nothing that large is dropped.

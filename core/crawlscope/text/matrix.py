@@ -58,7 +58,9 @@ class TermCounts:
         encoded = spellings.dictionary_encode()
         mapping = frozen(encoded.indices.fill_null(-1).to_numpy(), np.int32)
         if len(encoded.dictionary) == len(spellings) - spellings.null_count:
-            return TermCounts(encoded.dictionary, *_select(*self.arrays, frozen(np.arange(len(self)), np.int64), mapping))
+            return TermCounts(
+                encoded.dictionary, *_select(*self.arrays, frozen(np.arange(len(self)), np.int64), mapping)
+            )
         return TermCounts(encoded.dictionary, *_merge(*self.arrays, mapping, len(encoded.dictionary)))
 
     def by_term(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -109,7 +111,11 @@ Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 @kernel
 def _select(ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, rows: np.ndarray, mapping: np.ndarray) -> Arrays:
     most = (ends[rows + 1] - ends[rows]).sum() + 1
-    new_ends, new_ids, new_counts = np.zeros(len(rows) + 1, np.int64), np.empty(most, np.uint32), np.empty(most, np.uint32)
+    new_ends, new_ids, new_counts = (
+        np.zeros(len(rows) + 1, np.int64),
+        np.empty(most, np.uint32),
+        np.empty(most, np.uint32),
+    )
     at = uint64(0)
     for place, row in enumerate(rows):
         for pair in range(uint64(ends[row]), uint64(ends[row + 1])):
@@ -122,7 +128,11 @@ def _select(ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, rows: np.ndar
 
 @kernel
 def _merge(ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, mapping: np.ndarray, n_terms: int) -> Arrays:
-    new_ends, new_ids, new_counts = np.zeros(len(ends), np.int64), np.empty(len(ids), np.uint32), np.zeros(len(ids), np.uint32)
+    new_ends, new_ids, new_counts = (
+        np.zeros(len(ends), np.int64),
+        np.empty(len(ids), np.uint32),
+        np.zeros(len(ids), np.uint32),
+    )
     places, at = np.full(n_terms, -1), 0
     for row in range(len(ends) - 1):
         for pair in range(ends[row], ends[row + 1]):
@@ -183,7 +193,9 @@ def _row_totals(ends: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def term_statistics(ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, units: np.ndarray, n_terms: int) -> np.ndarray:
+def term_statistics(
+    ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, units: np.ndarray, n_terms: int
+) -> np.ndarray:
     """(terms, 5): each term's units, rows, count, and first and last unit. Rows of one unit must be adjacent."""
     found = np.zeros((n_terms, 4), np.int32)
     found[:, 3] = -1

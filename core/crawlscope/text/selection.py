@@ -36,7 +36,9 @@ def build(work: Work) -> Summary:
     matches = None
     if work.settings.search:
         folders = work.inputs["counts"].packs.values()
-        matches = work.map(_search_pack, [(folder, part(work.scratch, "matches", n)) for n, folder in enumerate(folders)])
+        matches = work.map(
+            _search_pack, [(folder, part(work.scratch, "matches", n)) for n, folder in enumerate(folders)]
+        )
     return work.call(_select, matches)
 
 
@@ -98,7 +100,9 @@ def _owners(job: Job, rows: np.ndarray, texts: pa.Table) -> np.ndarray:
     owners = copies.exact_owners(texts["hash"].to_numpy()[rows])
     if job.settings.copies == "near":
         distinct = np.flatnonzero(owners == np.arange(len(rows)))
-        signatures = job.inputs["counts"].table("texts", ["signature"])["signature"].take(rows[distinct]).combine_chunks()
+        signatures = (
+            job.inputs["counts"].table("texts", ["signature"])["signature"].take(rows[distinct]).combine_chunks()
+        )
         bins = np.frombuffer(signatures.buffers()[1], np.uint16, len(distinct) * signatures.type.byte_width // 2)
         near = distinct[copies.near_owners(bins.reshape(len(distinct), -1).copy())]
         owners = near[np.searchsorted(distinct, owners)]
@@ -121,7 +125,9 @@ def _select(job: Job, matches: list[Path] | None) -> Summary:
     left_out: dict[str, int] = {}
     pages = _filtered(job, matches, left_out)
     if not len(pages):
-        reasons = "; ".join(f"{reason}: {count:,}" for reason, count in left_out.items()) or "none was live at that date"
+        reasons = (
+            "; ".join(f"{reason}: {count:,}" for reason, count in left_out.items()) or "none was live at that date"
+        )
         raise MissingDataError(f"No page with text is selected ({reasons}). Loosen the selection or the date.")
     unit, why = _unit(job.settings.unit, pages["site"])
     by_site = pc.sort_indices(pages["site"]).to_numpy()  # Stable, so pages stay in order within a site.

@@ -67,7 +67,9 @@ def _cut(job: Job) -> Summary:
         "terms": job.inputs["bag"].files("terms"),
         "unwanted": unwanted(settings.stop_word, settings.stem, job.inputs.get("stop_terms")),
     }
-    terms = tables.select(f"{allowed} and sites >= ? order by sites desc, term", [*values, settings.min_sites], **sources)
+    terms = tables.select(
+        f"{allowed} and sites >= ? order by sites desc, term", [*values, settings.min_sites], **sources
+    )
     tables.write(terms, part(job.out, "terms"))
     curve = tables.select(
         f"""select sites as min_sites, (sum(count(*)) over (order by sites desc))::bigint as terms

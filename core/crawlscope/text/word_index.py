@@ -40,11 +40,23 @@ def _index_shard(job: Job, shard: int, first_example: int) -> None:
     )
     numbers = np.flatnonzero(pc.is_in(counts.terms, common["term"]).to_numpy(zero_copy_only=False))
     candidates = counts.over(counts.terms.take(numbers))
-    related, strengths = np.full((len(numbers), N_RELATED), -1, np.int32), np.zeros((len(numbers), N_RELATED), np.float32)
+    related, strengths = (
+        np.full((len(numbers), N_RELATED), -1, np.int32),
+        np.zeros((len(numbers), N_RELATED), np.float32),
+    )
 
     def relate(first: int) -> None:
         job.progress.check()
-        _relate(candidates.ends, candidates.ids, starts, rows, numbers, first, related[first : first + 2_048], strengths[first:])
+        _relate(
+            candidates.ends,
+            candidates.ids,
+            starts,
+            rows,
+            numbers,
+            first,
+            related[first : first + 2_048],
+            strengths[first:],
+        )
 
     in_threads(relate, [(first,) for first in range(0, len(numbers), 2_048)])
     lengths = np.zeros(len(counts.terms) + 1, np.int32)
@@ -82,7 +94,9 @@ def _relate(
             found, together[other] = together[other], 0
             if found < 2 or other == first + place:
                 continue
-            expected = -n_pages * np.expm1(-shares[other] * n_pairs / n_pages) if found > shares[other] * n_pairs else found
+            expected = (
+                -n_pages * np.expm1(-shares[other] * n_pairs / n_pages) if found > shares[other] * n_pairs else found
+            )
             strength = found * np.log(found / expected) - found + expected
             at = N_RELATED
             while at and strength > strengths[place, at - 1]:

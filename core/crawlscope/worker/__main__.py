@@ -47,7 +47,10 @@ def _do(ticket: Ticket, workspace: Path) -> None:
         status = "cancelled"
     except Exception as error:
         traceback.print_exc()
-        status, message = "failed", explain(error) or f"Crawlscope itself failed: {error!r}. The trace is in jobs/worker.log."
+        status, message = (
+            "failed",
+            explain(error) or f"Crawlscope itself failed: {error!r}. The trace is in jobs/worker.log.",
+        )
     ticket.seconds = time.perf_counter() - started
     jobs.finish(ticket, status, message)
 

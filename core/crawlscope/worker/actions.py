@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from crawlscope import results, tables
-from crawlscope.api import Corpus
+from crawlscope.api import Corpus, Imported
 from crawlscope.errors import ServiceError
 from crawlscope.sources.directory import Directory
+from crawlscope.sources.sample import FASHION, THEMES
 
 
 def _compute(corpus: Corpus, steps: list[tuple[str, dict[str, Any]]]) -> None:
@@ -17,8 +18,12 @@ def _compute(corpus: Corpus, steps: list[tuple[str, dict[str, Any]]]) -> None:
     corpus.view().compute(nodes)
 
 
-def _run(corpus: Corpus, settings: dict[str, Any]) -> None:
+def _example(corpus: Corpus, imported: Imported, **settings: Any) -> Any:
+    """Choose settings that suit an example corpus, and fill every page."""
+    if imported.number:
+        corpus.store.save_note("settings", settings)
     corpus.run(**settings)
+    return asdict(imported)
 
 
 def _import(corpus: Corpus, paths: list[str], allowed: list[str] | None, options: dict[str, Any], uploads: str) -> Any:
@@ -50,15 +55,14 @@ def _score_corpus(corpus: Corpus, name: str, settings: dict[str, Any]) -> str:
 
 ACTIONS: dict[str, Callable[..., Any]] = {
     "compute": _compute,
-    "run": _run,
     "score_corpus": _score_corpus,
     "import": _import,
-    "sample": lambda corpus: asdict(corpus.add_sample()),
-    "wikispeedia": lambda corpus, base_url: asdict(corpus.add_wikispeedia(base_url)),
+    "sample": lambda corpus: _example(corpus, corpus.add_sample(), positive=[FASHION], topics=len(THEMES)),
+    "wikispeedia": lambda corpus, base_url: _example(corpus, corpus.add_wikispeedia(base_url), positive=["Science"]),
     "directory": lambda corpus, source, curlie_url: str(corpus.directory(source, curlie_url).saved.folder),
     "label_from": lambda corpus, directory: corpus.label_from(_directory(directory)),
     "crawl": _crawl,
     "sift": lambda corpus, paths, options: asdict(corpus.sift(*paths, **options)),
 }
 # These can take hours, so they wait in a line of their own and what they have brought can be explored meanwhile.
-COLLECTING = ("import", "sample", "wikispeedia", "directory", "crawl", "sift")
+COLLECTING = ("import", "directory", "crawl", "sift")

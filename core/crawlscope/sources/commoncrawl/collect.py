@@ -75,7 +75,7 @@ def _stored(store: Store, crawl: str, seeds: list[Target]) -> list[Target]:
     """The pages to look up again: those from other crawls, and any others on the seeds' sites."""
     sites, found = {urls.site_of(urls.page_key(seed.url) or "") for seed in seeds}, {}
     for one in store.snapshot().imports:
-        if one.note != f"{NOTE} {crawl}":
+        if not one.note.startswith(f"{NOTE} {crawl}"):
             rows = tables.select("select page, url from {c} where content is not null", c=one.capture_files)
             pairs = zip(*rows.to_pydict().values(), strict=True)
             found |= {page: url for page, url in pairs if one.note.startswith(NOTE) or urls.site_of(page) in sites}
@@ -121,18 +121,27 @@ def collect(store: Store, drawn: Drawn, options: CrawlOptions, progress: Progres
     with Client(progress, options.pause, options.contact) as client, store.locked("crawl"):
         crawl = choose_crawl(client, store.workspace, options.index_url, options.crawl)
         account = Account(crawl, attribution=drawn.attribution, stopped=f"The crawl was stopped. {CARRY_ON}")
-        fetcher, stored = Fetcher(store, client, options.data_url, crawl), _stored(store, crawl, seeds)
+        fetcher, stored = (
+            Fetcher(store, client, options.data_url, crawl, drawn.attribution),
+            _stored(store, crawl, seeds),
+        )
         try:
             index = Index(client, store.workspace, options.data_url, crawl)
             keys = {surt.surt(one.url) or "" for one in stored}
             account.language = Lookup(index, options, keys, progress).run(stored + seeds)
-            n_failed = _fetch(fetcher, stored + seeds, outcomes, progress) + sum(one.unread > 0 for one in stored + seeds)
+            n_failed = _fetch(fetcher, stored + seeds, outcomes, progress) + sum(
+                one.unread > 0 for one in stored + seeds
+            )
             account.stopped = f"{n_failed:,} look-ups or records failed. {CARRY_ON}" if n_failed else ""
         except ServiceError as error:
             account.stopped = f"{error} {CARRY_ON}"
         finally:
             fetcher.flush()
-            account.requests, account.imports, account.skipped = client.requests, fetcher.imports, dict(fetcher.skips.counts)
+            account.requests, account.imports, account.skipped = (
+                client.requests,
+                fetcher.imports,
+                dict(fetcher.skips.counts),
+            )
             account.downloaded, account.unchanged, account.gone = fetcher.downloaded, fetcher.unchanged, fetcher.gone
             _save(store, account, drawn, seeds, outcomes)
     return account
@@ -144,11 +153,22 @@ def _save(store: Store, account: Account, drawn: Drawn, seeds: list[Target], out
         got = outcomes.get(id(seed), [])
         stage = "usable" if "" in got else "fetched" if got else "sampled" if seed.reason else "found"
         reason = "" if stage == "usable" else seed.reason or (got[0] if len(got) == len(seed.pages) else RETRY)
-        rows.append({"url": seed.url, "labels": seed.labels, "class": seed.group, "reached": stage, "reason": reason, "pages": got.count("")})
+        rows.append(
+            {
+                "url": seed.url,
+                "labels": seed.labels,
+                "class": seed.group,
+                "reached": stage,
+                "reason": reason,
+                "pages": got.count(""),
+            }
+        )
     tables.write(pa.Table.from_pylist(rows), seeds_file(store))
     ends = Counter({("listed", reason): n for reason, n in drawn.left_out.items()})
     ends.update((str(row["reached"]), str(row["reason"])) for row in rows)
-    account.funnel = {stage: sum(n for (end, _), n in ends.items() if end in STAGES[i:]) for i, stage in enumerate(STAGES)}
+    account.funnel = {
+        stage: sum(n for (end, _), n in ends.items() if end in STAGES[i:]) for i, stage in enumerate(STAGES)
+    }
     account.losses = [
         {"after": stage, "reason": reason, "seeds": n}
         for stage in STAGES

@@ -36,16 +36,18 @@ def problem_with(member: bytes, line: Line) -> str:
         return "the record is of another page"
     payload = rest.partition(b"\r\n\r\n")[2].removesuffix(b"\r\n\r\n")
     # CC-MAIN-2018-34 has a stray line end before each payload.
-    digests = (base64.b32encode(hashlib.sha1(one).digest()).decode() for one in (payload, payload.removeprefix(b"\r\n")))
+    digests = (
+        base64.b32encode(hashlib.sha1(one).digest()).decode() for one in (payload, payload.removeprefix(b"\r\n"))
+    )
     return "" if not line.digest or warc.payload_alias(line.digest) in digests else "the record's digest is wrong"
 
 
 class Fetcher:
     """`get` gives "" for a page that is now stored, or else why its record is of no use."""
 
-    def __init__(self, store: Store, client: Client, data_url: str, crawl: str) -> None:
+    def __init__(self, store: Store, client: Client, data_url: str, crawl: str, credit: str) -> None:
         self._store, self._client, self._data_url = store, client, data_url.rstrip("/")
-        self._note, self._spool = f"{NOTE} {crawl}", store.folder / "crawls" / crawl
+        self._note, self._spool = f"{NOTE} {crawl}. {credit}".strip(), store.folder / "crawls" / crawl
         self._rows: list[Row] = []
         self._spooled: list[Path] = []
         self._stored: dict[tuple[str | None, int], set[str]] = {}
@@ -99,7 +101,7 @@ class Fetcher:
     def flush(self) -> None:
         """Import what has been fetched. This also runs after a cancel, so it does not look for one."""
         if self._rows:
-            source = Source(self._note, uuid.uuid4().hex, lambda _: batched(self._rows, f"{self._note}, record {{}}"))
+            source = Source(NOTE, uuid.uuid4().hex, lambda _: batched(self._rows, f"{NOTE}, record {{}}"))
             if made := add_import(self._store, [source], Progress(), self._note):
                 self.imports.append(made.number)
         for path in self._spooled:

@@ -50,7 +50,9 @@ def choose_crawl(client: Client, workspace: Path, index_url: str, named: str = "
             problem = str(error).rstrip(".")
         fresh.unlink(missing_ok=True)
     if not (ids := _ids(kept)):
-        raise ServiceError(f"There is no list of crawls: {problem}. Try later, or name a crawl, as in --crawl CC-MAIN-2024-33.")
+        raise ServiceError(
+            f"There is no list of crawls: {problem}. Try later, or name a crawl, as in --crawl CC-MAIN-2024-33."
+        )
     return ids[0]
 
 

@@ -103,10 +103,14 @@ class Lookup:
         waiting = [target for target in targets if target.keys]
         while waiting:
             self._read(waiting)
-            waiting = [one for one in waiting if one.group is not None and not (one.pages or one.unread) and self._follow(one)]
+            waiting = [
+                one for one in waiting if one.group is not None and not (one.pages or one.unread) and self._follow(one)
+            ]
         language = self._language(targets)
         for target in targets:
-            kept = [line for line in target.pages if target.group is None or not language or line.language in ("", language)]
+            kept = [
+                line for line in target.pages if target.group is None or not language or line.language in ("", language)
+            ]
             if target.unread:
                 kept = []
             elif target.pages:

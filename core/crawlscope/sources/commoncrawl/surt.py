@@ -31,7 +31,7 @@ def surt(url: str) -> str | None:
     parts = urlsplit(address)
     host = re.sub(r"^(?:www\d*\.)+(?=.*\.)", "", (parts.hostname or "").strip("."))
     path = posixpath.normpath("/" + _recoded(parts.path).lstrip("/"))
-    arguments = sorted((one.split("=", 1) for one in _recoded(_SESSION_IDS.sub("", parts.query)).split("&") if one))
+    arguments = sorted(one.split("=", 1) for one in _recoded(_SESSION_IDS.sub("", parts.query)).split("&") if one)
     query = "&".join("=".join(one) for one in arguments)
     return f"{','.join(reversed(host.split('.')))}{f':{parts.port}' if parts.port else ''}){path}{query and '?'}{query}"
 

@@ -1,0 +1,111 @@
+"""What a session is looking at. Settings are saved with the corpus, and the selection lives in the address."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from crawlscope.errors import InputError
+from crawlscope.explore.view import View
+from crawlscope.runs.graph import Graph
+from crawlscope.settings import Settings
+from crawlscope.store.workspace import DEFAULT_CORPUS, Store, corpus_names, workspace_folder
+
+
+def workspace() -> Path:
+    return workspace_folder()
+
+
+def choose_corpus(name: str) -> None:
+    st.session_state["corpus"] = st.query_params["corpus"] = Store(workspace(), name).name
+
+
+def start_run() -> None:
+    """Settle the corpus: the address's, else the session's, else the operator's, else the one last changed."""
+    name = st.query_params.get("corpus") or st.session_state.get("corpus") or os.environ.get("CRAWLSCOPE_CORPUS")
+    if not name:
+        stores = [Store(workspace(), one) for one in corpus_names(workspace())]
+        name = max(stores, key=lambda one: one.folder.stat().st_mtime).name if stores else DEFAULT_CORPUS
+    try:
+        st.session_state["corpus"] = Store(workspace(), name).name
+    except InputError:
+        st.session_state["corpus"] = DEFAULT_CORPUS
+    if st.query_params.get("corpus") != st.session_state["corpus"]:
+        st.query_params["corpus"] = st.session_state["corpus"]
+    st.session_state.pop("view", None)
+
+
+def store() -> Store:
+    return Store(workspace(), st.session_state["corpus"])
+
+
+def pinned() -> list[int] | None:
+    """The imports of a run that was reopened, as long as they all exist."""
+    numbers = store().notes().get("imports")
+    return numbers if numbers and set(numbers) <= set(store().snapshot().numbers) else None
+
+
+def view() -> View:
+    """The corpus under its saved settings. It computes nothing: see `waiting.need`."""
+    if "view" not in st.session_state:
+        settings = Settings.restored(store().notes().get("settings", {}))
+        st.session_state["view"] = View(Graph(store(), store().snapshot(pinned())), settings)
+    return st.session_state["view"]
+
+
+def save(**changes: Any) -> None:
+    saved = Settings.restored(store().notes().get("settings", {}))
+    store().save_note("settings", saved.replace(**changes).changed())
+    st.session_state.pop("view", None)
+
+
+def addressed(name: str, default: Any = "", options: Any = None) -> dict[str, Any]:
+    """Arguments for a widget whose value is the address's parameter of this name."""
+    key, given = f"address:{name}", st.query_params.get(name)
+    value = default
+    if given is not None:
+        typed = given == "True" if isinstance(default, bool) else given
+        value = typed if options is None else next((one for one in options if str(one) == given), default)
+    st.session_state[key] = value
+
+    def write() -> None:
+        if st.session_state[key] in (default, None):
+            st.query_params.pop(name, None)
+        else:
+            st.query_params[name] = str(st.session_state[key])
+
+    return {"key": key, "on_change": write}
+
+
+# What each kind of thing on screen leads to: a page, and the parameter that selects it there.
+_PLACES = {
+    "term": ("word", "word"),
+    "url": ("page", "url"),
+    "referrer": ("page", "url"),
+    "target": ("page", "url"),
+    "links": ("links", "url"),
+    "history": ("history", "url"),
+    "site": ("search", "site"),
+    "label": ("search", "label"),
+    "cluster": ("search", "cluster"),
+    "topic": ("topics", "topic"),
+}
+_TABS = {"topic": "Topic", "history": "One page"}
+LINKED = frozenset(_PLACES) - {"links", "history"}
+
+
+def go(kind: str, value: object) -> None:
+    """Open a thing's own view when this run starts. Call it from a widget's callback."""
+    page, parameter = _PLACES[kind]
+    chosen = str(value).partition(" ")[0] if kind == "topic" else str(value)
+    go_to(page, **{parameter: chosen}, **({"tab": _TABS[kind]} if kind in _TABS else {}))
+
+
+def go_to(page: str, **parameters: str) -> None:
+    st.session_state["going"] = (f"pages/{page}.py", parameters | {"corpus": st.session_state["corpus"]})
+
+
+def follow() -> None:
+    if going := st.session_state.pop("going", None):
+        st.switch_page(going[0], query_params=going[1])

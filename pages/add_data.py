@@ -1,0 +1,13 @@
+"""Importing files, and the two examples."""
+
+import streamlit as st
+
+from crawlscope.ui import importing, waiting, widgets
+
+widgets.heading("Add data", "Import pages, labels or links. Nothing already stored is changed.")
+with st.container():
+    if imported := waiting.outcome(waiting.latest("import"), "import"):
+        importing.report(imported)
+importing.own_files()
+st.subheader("Or start from an example", anchor=False)
+importing.examples()

@@ -1,0 +1,146 @@
+"""What changed: in the corpus between two dates, and in one page between two captures."""
+
+from datetime import date
+
+import pyarrow.compute as pc
+import streamlit as st
+
+from crawlscope.explore import captures, topics
+from crawlscope.explore.view import View
+from crawlscope.store import times
+from crawlscope.ui import charts, state, text, waiting, widgets
+
+CONTEXT_WORDS = 25
+
+
+def shortened(piece: str) -> str:
+    words = piece.split(" ")
+    return (
+        piece
+        if len(words) <= 3 * CONTEXT_WORDS
+        else " ".join([*words[:CONTEXT_WORDS], "\n[…]\n", *words[-CONTEXT_WORDS:]])
+    )
+
+
+def one_page(view: View) -> None:
+    url = st.text_input("URL", placeholder="Type an address and press Enter", **state.addressed("url"))
+    if not url.strip():
+        return
+    snapshot = view.graph.snapshot
+    rows = captures.timeline(snapshot, url, view.settings.as_of)
+    if not len(rows):
+        st.info("The corpus has no capture of this page up to this date.")
+        return
+    widgets.table(rows.select(["captured_at", "changed", "kind", "status", "location", "import"]), "timeline", most=6)
+    listed = rows.to_pylist()
+    if len(listed) < 2:
+        st.caption("With a second capture, you can compare their texts here.")
+        return
+    names = [
+        f"{place + 1}: {row['captured_at'] or 'undated'}{' (gone)' * (row['kind'] == 'gone')}"
+        for place, row in enumerate(listed)
+    ]
+    last_change = max((place for place, row in enumerate(listed) if row["changed"] and place), default=len(listed) - 1)
+    sides = zip(st.columns(2), ("From", "To"), (last_change - 1, last_change), strict=True)
+    chosen = [column.selectbox(title, range(len(names)), start, names.__getitem__) for column, title, start in sides]
+    before, after = (captures.text_of(snapshot, listed[place]["content"], view.settings.text) for place in chosen)
+    if before == after:
+        st.info("The two captures have the same text.")
+        return
+    with st.container(border=True):
+        text.marked(
+            (
+                (kind, shortened(piece) if kind == "same" else piece)
+                for kind, piece in captures.differences(before, after)
+            ),
+            " ",
+        )
+
+
+def two_dates(view: View) -> None:
+    span = view.graph.snapshot.span
+    if span is None or times.to_day(span[0]) == times.to_day(span[1]):
+        st.info(
+            "Comparing needs captures from two dates. Import another crawl, or give an undated file its date as you import it."
+        )
+        return
+    first, last = (date.fromisoformat(times.to_day(moment)) for moment in span)
+    end = date.fromisoformat(times.to_day(times.parse(view.settings.as_of))) if view.settings.as_of else last
+    start = date.fromisoformat(view.settings.since) if view.settings.since else first + (max(end, first) - first) / 2
+    left, right = st.columns(2)
+    since = left.date_input(
+        "From",
+        max(start, first),
+        first,
+        max(last, start),
+        key="since",
+        format="YYYY-MM-DD",
+        on_change=lambda: state.save(since=st.session_state["since"].isoformat()),
+    )
+    right.text_input(
+        "To", end.isoformat(), disabled=True, help="The as-of date in the sidebar, or else the newest capture."
+    )
+    if not (compared := waiting.need("changes", view=view.changed(since=since.isoformat()))):
+        return
+    result = compared.get("changes")
+    pages, links = result.summary.get("pages"), result.summary.get("links")
+    counts = {} if pages is None else {f"Pages {name}": pages.get(name, 0) for name in ("added", "gone", "changed")}
+    widgets.metrics(
+        counts | ({} if links is None else {f"Links {name}": links.get(name, 0) for name in ("gained", "lost")}),
+        {"Pages gone": "Seen as 404 or 410. A page that was only not seen again is not gone."},
+    )
+    if pages is not None:
+        terms = result.table("terms")
+        for column, change in zip(st.columns(2, gap="large"), ("rising", "falling"), strict=True):
+            top = terms.filter(pc.field("change") == change)[:10].to_pydict()
+            with column:
+                st.subheader(f"{change.capitalize()} terms", anchor=False)
+                shares = {"After": top["share_after"], "Before": top["share_before"]}
+                widgets.chart(charts.bars(top["term"], shares, "Share of pages", ".0%"), change, "term")
+        widgets.downloads(lambda: terms, "term-changes")
+    for name in ("pages", "links"):
+        if changes := result.summary.get(name):
+            kind = st.segmented_control(
+                name.capitalize(),
+                list(changes),
+                default=next(iter(changes)),
+                required=True,
+                key=f"{name}:{list(changes)}",
+            )
+            rows = compared.sorted("changes", name)
+            shown = rows.rows(rows.span("change", kind)[:200], ["url"] if name == "pages" else ["target", "referrer"])
+            widgets.table(shown, f"{name}-changes", lambda name=name: result.table(name), most=6)  # type: ignore[misc]
+
+
+def topic_shares(view: View) -> None:
+    if not (done := waiting.need("topics", "topic_history")):
+        return
+    rows, titles = done.get("topic_history").table("shares"), topics.titles(done)
+    if len(rows) < 2 * len(titles):
+        st.info("Shares over time need captures from two dates. Import another crawl.")
+        return
+    shares = rows["share"].to_numpy().reshape(-1, len(titles))
+    moved = (shares.max(0) - shares.min(0)).argsort()[::-1][:6] + 1
+    chosen = st.multiselect(
+        "Topics", list(titles), moved.tolist(), titles.__getitem__, help="At first, those that moved most."
+    )
+    series = {titles[topic]: shares[:, topic - 1].tolist() for topic in chosen}
+    widgets.chart(
+        charts.lines(
+            rows["date"].to_pylist()[:: len(titles)],
+            series,
+            "",
+            "Mean share of a page",
+            yaxis={"tickformat": ".1%"},
+            height=440,
+        ),
+        "shares",
+    )
+    st.caption("One model, the Topics page's, applied to all pages that were live at each date.")
+    widgets.downloads(lambda: rows, "topic-shares")
+
+
+widgets.heading("History", "What changed between crawls?")
+shown = waiting.require("catalog")
+views = {"Two dates": two_dates, "Topics over time": topic_shares, "One page": one_page}
+views[widgets.tabs(*views)](shown)

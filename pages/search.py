@@ -1,0 +1,86 @@
+"""Searching pages, which is also the view of a site or a label, and labelling what was found."""
+
+import streamlit as st
+
+from crawlscope.explore import labelling, pages, topics
+from crawlscope.queries import PageQuery
+from crawlscope.ui import charts, state, waiting, widgets
+from crawlscope.ui.text import counted, plain
+
+widgets.heading("Search", "Find pages by words, label, site, path, language, topic or class, and label them.")
+view = waiting.require("catalog")
+catalog, rules = view.get("catalog"), PageQuery.rules()
+fitted, classified = view.peek("topics"), view.peek("classifier")
+titles = topics.titles(view) if fitted else {number: str(number) for number in range(1, view.settings.topics + 1)}
+choices: dict[str, list[object]] = {
+    "label": ["", *catalog.table("labels")["label"][:2_000].to_pylist(), *st.query_params.get_all("label")],
+    "in_language": ["", *catalog.table("languages")["language"].to_pylist()],
+    "topic": [0, *titles],
+    "cluster": [0, *range(1, view.settings.clusters + 1)],
+    "predicted": ["", *(classified.summary["names"] if classified else [])],
+}
+values = {}
+for column, name in zip(st.columns(4) + st.columns(4), rules, strict=True):
+    if name in choices:
+        options, names = list(dict.fromkeys(choices[name])), titles if name == "topic" else {}
+        values[name] = column.selectbox(
+            rules[name].title,
+            options,
+            format_func=lambda one, names=names: str(names.get(one, one or "Any")),
+            help=rules[name].help,
+            **state.addressed(name, options[0], options),
+        )  # type: ignore[misc]
+    else:
+        values[name] = column.text_input(rules[name].title, help=rules[name].help, **state.addressed(name))
+query = PageQuery(**values)
+with st.container():
+    ready = waiting.need(*query.steps, *["extract"] * view.allows("pages"), view=view, keep_last=False)
+if not ready:
+    st.stop()
+
+total = pages.count(view, query)
+offset = widgets.paging(total, "page", "search")
+found = pages.find(view, query, widgets.PAGE_ROWS, offset).drop_columns(["page", "content", "captured_at"])
+widgets.table(found, "pages", lambda: pages.find(view, query).drop_columns(["page", "content"]), most=10)
+if query.site and view.allows("links"):
+    st.page_link(
+        "pages/links.py",
+        label="Who links to this site",
+        icon=":material/link:",
+        query_params={"url": query.site, "scope": "site"},
+    )
+if query.label:
+    st.button(
+        plain(f"What sets {query.label} apart?"),
+        on_click=lambda: (state.save(positive=[query.label]), state.go_to("features")),
+    )
+if fitted and total and query.changed() and len(shares := pages.main_topics(view, query)):
+    st.markdown("**Their main topics**")
+    widgets.chart(
+        charts.bars(
+            [titles[topic] for topic in shares["topic"].to_pylist()], {"Pages": shares["pages"].to_pylist()}, "Pages"
+        ),
+        "main",
+        "topic",
+    )
+
+if total and query.changed():
+    with st.form("rule"):
+        st.markdown(f"**Label these {counted(total, 'page')}**")
+        left, right = st.columns(2)
+        label = left.text_input(
+            "New label", placeholder="Blog", help="Replaces their labels. You can undo it on the Storage page."
+        )
+        otherwise = right.text_input(
+            "Label for other unlabelled pages", "Other", help="Gives the classifier its negatives. Leave empty to skip."
+        )
+        with st.container(horizontal=True):
+            train, only = st.form_submit_button("Label and train", type="primary"), st.form_submit_button("Only label")
+    if (train or only) and not label.strip(" /"):
+        st.error("Type the new label first.")
+    elif train or only:
+        labelling.by_rule(view, query, [label], otherwise)
+        if train:
+            state.save(positive=[label], negative=[], accepted=False)
+            state.go_to("classifier")
+        st.rerun()

@@ -1,0 +1,144 @@
+"""LDA topics: what they are, where they live, and how many to have."""
+
+import numpy as np
+import pyarrow.compute as pc
+import streamlit as st
+
+from crawlscope.explore import pages, topics
+from crawlscope.explore.view import View
+from crawlscope.settings import in_group
+from crawlscope.ui import charts, forms, ldavis, state, sweeps, waiting, widgets
+from crawlscope.ui.text import plain
+
+
+def listing(view: View) -> None:
+    summary = view.get("topics").summary
+    rows = topics.overview(view).select(["topic", "share", "terms", "coherence", "flag"])
+    widgets.table(rows, "topics", lambda: topics.overview(view), view, most=7)
+    st.caption(
+        f"{summary['topics']} topics over {summary['terms']:,} terms, fitted in {summary['fit_seconds']:.1f} s. Mean coherence (NPMI) is {summary['coherence']:.3f}. The map uses the same numbers."
+    )
+    if mapped := waiting.need("topic_map", view=view):
+        st.iframe(ldavis.page(mapped), height=870)
+    widgets.selection_note(view)
+
+
+def leave_out(terms: list[str]) -> None:
+    state.save(topic_stop_word=[*state.view().settings.topic_stop_word, *terms])
+
+
+def one_topic(view: View) -> None:
+    titles = topics.titles(view)
+    left, right = st.columns(2, gap="large")
+    topic = left.selectbox("Topic", list(titles), format_func=titles.__getitem__, **state.addressed("topic", 1, titles))
+    row, key = topics.overview(view).to_pylist()[topic - 1], f"name:{view.node('topics').key}:{topic}"
+    right.text_input(
+        "Name",
+        row["name"],
+        key=key,
+        on_change=lambda: topics.rename(view, topic, st.session_state[key]),
+        help="Saved with this model, and shown wherever the topic is.",
+    )
+    widgets.metrics(
+        {
+            "Share of all tokens": f"{row['share']:.1%}",
+            "Pages mainly about it": row["pages"],
+            "Coherence (NPMI)": row["coherence"],
+        }
+    )
+    if row["flag"]:
+        st.warning(plain(f"This topic may be junk: {row['flag']}."))
+        st.button("Leave out its top terms and refit", on_click=leave_out, args=(row["terms"][:10],))
+    left, right = st.columns([1, 2], gap="large")
+    with left:
+        terms = topics.terms(view, 20, topic)
+        widgets.chart(charts.column_bars(terms, "term", "weight", "Probability in the topic", ".1%"), "terms", "term")
+        widgets.downloads(lambda: topics.terms(view, 0, topic), "topic-terms")
+    with right:
+        if profiled := waiting.need("catalog", "topic_profile", view=view, keep_last=False):
+            typical, sites = (
+                profiled.get("topic_profile").table(name).filter(pc.field("topic") == topic).drop_columns("topic")
+                for name in ("pages", "sites")
+            )
+            st.markdown("**Typical pages**")
+            widgets.table(pages.described(view, typical, ("url", "title")), "typical-pages", most=6)
+            if len(sites):
+                st.markdown("**Typical sites**")
+                widgets.table(sites, "typical-sites", most=4)
+            st.page_link(
+                "pages/search.py", label="All its pages", icon=":material/search:", query_params={"topic": str(topic)}
+            )
+    key = f"stop:{key}"
+    st.pills(
+        "Click a term to make it a stop word and refit",
+        terms["term"].to_pylist(),
+        format_func=plain,
+        key=key,
+        on_change=lambda: leave_out([st.session_state[key] or ""]),
+    )
+
+
+def by_label(view: View) -> None:
+    if not (profiled := waiting.need("topic_profile", view=view, keep_last=False)):
+        return
+    profile, titles = profiled.get("topic_profile"), topics.titles(view)
+    if view.settings.positive:
+        names, contrast = profile.summary["names"], profile.table("contrast")
+        st.subheader(plain(f"What {names[1]} talks about"), anchor=False)
+        left, right = st.columns(2, gap="large")
+        with left:
+            widgets.chart(charts.contrast(contrast[:12], titles, names), "contrast", "topic")
+        with right:
+            widgets.table(contrast, "contrast", view=view, most=10)
+    rows = profile.table("labels")
+    if not len(rows):
+        st.info("No selected page has a label. Import labels, or label pages by rule on the Search page.")
+        return
+    if not view.settings.positive:
+        st.info("Choose a positive label in the sidebar to rank the topics by their share in it against the rest.")
+    st.subheader("Each topic's share of each label", anchor=False)
+    shares = rows["share"].to_numpy().reshape(-1, len(titles)).T
+    widgets.chart(
+        charts.heat(list(titles.values()), rows["label"].to_pylist()[:: len(titles)], shares, np.sqrt(shares), ".0%"),
+        "heat",
+    )
+    widgets.downloads(lambda: rows, "topics-by-label")
+
+
+def clusters(view: View) -> None:
+    left, right = st.columns(2, vertical_alignment="bottom")
+    with left:
+        forms.settings("clusters")
+    colour = right.segmented_control("Colour by", ["Cluster", "Label"], default="Cluster", required=True)
+    if not (grouped := waiting.need("catalog", "clusters", view=view)):
+        return
+    result = grouped.get("clusters")
+    points = pages.described(grouped, result.table("map"), ("url", "labels"))
+    groups = [f"Cluster {number}" for number in points["cluster"].to_pylist()]
+    if colour == "Label":
+        groups = [found[0].partition("/")[0] if found else "unlabelled" for found in points["labels"].to_pylist()]
+    widgets.chart(charts.page_map(points, groups, result.table("anchors"), topics.titles(grouped)), "map", "url")
+    st.caption(
+        f"A sample of {len(points):,} pages. Each lies nearest to the topics that it is most about. Click one to open it."
+    )
+    widgets.table(topics.clusters(grouped), "clusters")
+
+
+widgets.heading("Topics", "What do these pages talk about?")
+with st.sidebar:
+    forms.settings("topics", "positive", "topic_stop_word")
+    forms.more("Fitting", "passes", "alpha", "beta", "even_classes", "topic_seed")
+    forms.more("Terms", "topic_terms", "max_share", "topic_stop_words", "min_sites", "stem")
+    forms.selection()
+    forms.reset(*in_group("topics", "pages"))
+tab = widgets.tabs("All topics", "Topic", "By label", "Clusters", "Sweep")
+shown = waiting.require("catalog", "topics")
+if tab == "Sweep":
+    plots: dict[str, tuple[str, ...]] = {
+        "Held-out perplexity": ("perplexity",),
+        "Coherence": ("coherence",),
+        "Diversity": ("diversity",),
+    }
+    sweeps.show("topics", ("topics",), plots, "which has the highest coherence times diversity")
+else:
+    {"All topics": listing, "Topic": one_topic, "By label": by_label, "Clusters": clusters}[tab](shown)
