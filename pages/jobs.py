@@ -16,7 +16,7 @@ from crawlscope.ui.text import plain
 
 
 def show_plan(rows: list[dict[str, Any]], key: str) -> None:
-    st.graphviz_chart(planner.as_dot(rows), width="stretch" if len(rows) > 5 else "content")
+    st.graphviz_chart(planner.as_dot(rows), width="stretch" if len(rows) > 9 else "content")
     widgets.table(pa.Table.from_pylist(rows).drop_columns(["step", "key", "inputs"]), key)
 
 

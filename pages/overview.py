@@ -19,19 +19,9 @@ if state.view().graph.snapshot.columns:
 view = waiting.require("catalog")
 catalog, span = view.get("catalog"), view.graph.snapshot.span
 counts = catalog.summary
+widgets.metrics({"Pages": counts["pages"], "Sites": counts["sites"], "With text": counts["with_text"], "With labels": counts["labelled"]})
 days = sorted({times.to_day(moment) for moment in span}) if span else []
-widgets.metrics(
-    {
-        "Pages": counts["pages"],
-        "Sites": counts["sites"],
-        "Labelled pages": counts["labelled"],
-        "Captures": sum(one.captures for one in view.graph.snapshot.imports if one.facets != ["labels"]),
-    },
-    {
-        "Captures": "Each time that a page was seen, in all imports. "
-        + (f"Dated {' to '.join(days)}." if days else "They are undated.")
-    },
-)
+st.caption(f"Captured {'from' if len(days) > 1 else 'on'} {' to '.join(days)}." if days else "The captures are undated.")
 
 left, right = st.columns(2, gap="large")
 with left:

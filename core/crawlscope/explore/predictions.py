@@ -111,7 +111,8 @@ def mistakes(view: View, limit: int = 50) -> pa.Table:
     """The test pages that the classifier gets wrong, those it is surest of first."""
     result = view.get("classifier")
     wrong = tables.select(
-        """select page, ?::text[][class + 1] as actual, ?::text[][predicted + 1] as predicted, score from {test} t
+        """select page, list_extract(?, class + 1) as actual, list_extract(?, predicted + 1) as predicted, score
+           from {test} t
            where t.class <> t.predicted order by if(? and t.predicted = 0, 1 - score, score) desc, page limit ?""",
         [result.summary["names"], result.summary["names"], result.summary["binary"], limit or None],
         test=result.files("test"),

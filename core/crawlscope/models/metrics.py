@@ -22,7 +22,7 @@ def predictions(scores: np.ndarray, threshold: float | None) -> np.ndarray:
 def even_weights(classes: np.ndarray) -> np.ndarray:
     """Row weights under which every class that is present weighs the same."""
     sizes = np.bincount(classes)
-    return len(classes) / max(np.count_nonzero(sizes), 1) / sizes[classes]
+    return len(classes) / max(int(np.count_nonzero(sizes)), 1) / sizes[classes]
 
 
 def curve(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
@@ -90,7 +90,8 @@ def intervals(
         )
         sides = ((classes, drawn * right), (classes, drawn), (predicted, drawn))
         resampled.append([np.bincount(by, amounts, n_classes) for by, amounts in sides])
-    hits, truths, calls = np.transpose(resampled, (1, 0, 2))
+    kept = [one for one in resampled if one[1].all() or not binary]  # With no positive drawn, F1 says nothing.
+    hits, truths, calls = np.transpose(kept, (1, 0, 2))
     found = _measures(hits, truths, calls, binary)
     return {name: np.percentile(values, [2.5, 97.5]).tolist() for name, values in found.items()}
 

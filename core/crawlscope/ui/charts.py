@@ -26,7 +26,7 @@ def _figure(traces: Sequence[Any], height: int, **layout: Any) -> go.Figure:
     legend = {"orientation": "h", "y": 1.0, "yanchor": "bottom", "x": 0}
     base = {
         "height": height,
-        "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
+        "margin": {"l": 8, "r": 12, "t": 8, "b": 45},
         "legend": legend,
         "showlegend": len(traces) > 1,
     }
@@ -61,8 +61,8 @@ def bars(
         )
         for place, (title, values) in enumerate(series.items())
     ]
-    height = 70 + len(names) * (24 if len(series) == 1 else 30)
-    xaxis = {"title": axis, "tickformat": form, "showgrid": True, "automargin": True}
+    height = 90 + len(names) * (24 if len(series) == 1 else 30)
+    xaxis = {"title": {"text": axis, "standoff": 6}, "nticks": 5, "tickformat": form, "showgrid": True, "automargin": True}
     return _figure(traces, height, xaxis=xaxis, yaxis=_named_axis(names, range=[len(names) - 0.5, -0.5]))
 
 

@@ -16,6 +16,7 @@ from crawlscope.ui import state
 from crawlscope.ui.text import counted, plain
 
 PAGE_ROWS = 50
+ROW_PIXELS = 32
 _TITLES = {
     "url": "URL", "chi2": "Chi-square", "p_value": "p-value", "f1": "F1", "roc_auc": "ROC AUC", "pr_auc": "PR AUC",
     "pagerank": "PageRank", "run_a": "Run A", "run_b": "Run B", "validation_f1": "Validation F1", "mb": "MB", "new_mb": "New MB",
@@ -35,7 +36,7 @@ def _column(field: pa.Field, key: str, linked: bool) -> Any:
     name, title = field.name, title_of(field.name)
     if linked:
         own = f"{key}:{name}"
-        width = "large" if name in ("url", "referrer", "target") else None
+        width = 330 if name in ("url", "referrer", "target") else None
         return st.column_config.ButtonColumn(
             f"{title} ›",
             width=width,
@@ -51,7 +52,7 @@ def _column(field: pa.Field, key: str, linked: bool) -> Any:
         return st.column_config.NumberColumn(title, format="percent" if is_share else _FORMATS.get(name, "%.3f"))
     if pa.types.is_integer(field.type):
         return st.column_config.NumberColumn(title, format="localized")
-    return st.column_config.Column(title)
+    return st.column_config.Column(title, width=240 if name in ("title", "anchor", "settings") else None)
 
 
 def table(
@@ -64,13 +65,15 @@ def table(
         if field.name == "topic" and view is not None:
             names = topics.titles(view)
             column = pa.array([names.get(number, "") for number in column.to_pylist()], pa.string())
+        elif pa.types.is_list(field.type):
+            column = pc.binary_join(column, ", ").fill_null("")
         elif field.name in state.LINKED or pa.types.is_string(field.type):
             column = pc.cast(column, pa.string()).fill_null("")
         shown = shown.set_column(place, field.name, column)
     config = {field.name: _column(field, key, field.name in state.LINKED) for field in shown.schema}
     with st.container(gap=None):
-        height = 35 * (min(max(len(rows), 1), most) + 1) + 3
-        st.dataframe(shown, hide_index=True, column_config=config, height=height, placeholder="", key=f"table:{key}")
+        height = ROW_PIXELS * (min(max(len(rows), 1), most) + 1) + 3
+        st.dataframe(shown, hide_index=True, column_config=config, height=height, row_height=ROW_PIXELS, placeholder="", key=f"table:{key}")
         downloads(whole or (lambda: rows), key)
 
 

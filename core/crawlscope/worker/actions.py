@@ -10,7 +10,7 @@ from crawlscope import results, tables
 from crawlscope.api import Corpus, Imported
 from crawlscope.errors import ServiceError
 from crawlscope.sources.directory import Directory
-from crawlscope.sources.sample import FASHION, THEMES
+from crawlscope.sources.sample import FASHION
 
 
 def _compute(corpus: Corpus, steps: list[tuple[str, dict[str, Any]]]) -> None:
@@ -57,7 +57,7 @@ ACTIONS: dict[str, Callable[..., Any]] = {
     "compute": _compute,
     "score_corpus": _score_corpus,
     "import": _import,
-    "sample": lambda corpus: _example(corpus, corpus.add_sample(), positive=[FASHION], topics=len(THEMES)),
+    "sample": lambda corpus: _example(corpus, corpus.add_sample(), positive=[FASHION], topics=15),
     "wikispeedia": lambda corpus, base_url: _example(corpus, corpus.add_wikispeedia(base_url), positive=["Science"]),
     "directory": lambda corpus, source, curlie_url: str(corpus.directory(source, curlie_url).saved.folder),
     "label_from": lambda corpus, directory: corpus.label_from(_directory(directory)),

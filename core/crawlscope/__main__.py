@@ -1,0 +1,3 @@
+from crawlscope.cli.main import main
+
+main(prog_name="crawlscope")
