@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -73,12 +74,12 @@ def enter(page, label, value):
     settle(page)
 
 
-def pick(page, label, option):
+def pick(page, label, option, exact_end=False):
     """Choose in a select box or add to a multiple choice."""
     field = page.get_by_role("combobox", name=label).first
     field.click()
     field.fill(option)
-    page.get_by_role("option", name=option).first.click()
+    page.get_by_role("option").filter(has_text=re.compile(f"{re.escape(option)}$") if exact_end else option).first.click()
     page.keyboard.press("Escape")
     settle(page)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import zstandard
+from isal.igzip_lib import DECOMP_GZIP, IgzipDecompressor
 from w3lib.encoding import html_encoding
 from xopen import xopen
 
@@ -19,7 +20,7 @@ from crawlscope.sources import limits
 
 HEAD_BYTES = 1 << 20
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zstd")
-_PACKED = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", *(b"BZh%d" % level for level in range(1, 9)))
+_PACKED = (b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", *(b"BZh%d" % level for level in range(1, 9)))
 _ZSTD_DICTIONARY = b"\x5d\x2a\x4d\x18"
 
 
@@ -69,6 +70,26 @@ class _Guarded(io.RawIOBase):
         return filled
 
 
+class _Gunzipped:
+    """Gzip members in a row. Libraries' file objects drop what they have unpacked when they meet a cut."""
+
+    def __init__(self, packed: IO[bytes]) -> None:
+        self._packed, self._member = packed, IgzipDecompressor(DECOMP_GZIP)
+
+    def read(self, size: int) -> bytes:
+        while True:
+            given = b""
+            if self._member.eof:
+                given = self._member.unused_data.lstrip(b"\0") or self._packed.read(1 << 15).lstrip(b"\0")
+                if not given:
+                    return b""
+                self._member = IgzipDecompressor(DECOMP_GZIP)
+            elif self._member.needs_input and not (given := self._packed.read(1 << 15)):
+                raise EOFError
+            if block := self._member.decompress(given, size):
+                return block
+
+
 class Stream(io.BufferedReader):
     """Unpacked bytes. `head` is their start, and `path` the file to seek in, if they lie there as they are."""
 
@@ -110,6 +131,8 @@ def unpacked(raw: IO[bytes], allowance: Allowance, path: Path | None = None) -> 
         words = unpacked(io.BytesIO(stream.read(min(size, limits.RECORD_BYTES))), allowance).read(limits.RECORD_BYTES)
         decompressor = zstandard.ZstdDecompressor(zstandard.ZstdCompressionDict(words))
         return Stream(decompressor.stream_reader(stream, read_across_frames=True), allowance, None)
+    if stream.head.startswith(b"\x1f\x8b"):
+        return Stream(_Gunzipped(stream), allowance, None)
     if stream.head.startswith(_PACKED):
         return Stream(xopen(stream, "rb", threads=0), allowance, None)
     return stream

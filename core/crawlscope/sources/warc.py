@@ -35,7 +35,7 @@ class _Bounded:
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
-        self.read = stream.read
+        self.read, self.tell = stream.read, stream.tell
         self.lines_left = _HEADER_LINES
 
     def readline(self, length: int | None = None) -> bytes:

@@ -1,0 +1,99 @@
+import json
+import os
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from crawlscope.api import Corpus
+from crawlscope.cli.main import main
+from crawlscope.engines.config import java_problem
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
+settings.load_profile("seeded")
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        lacking("the real data in ../shared/data is missing")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def java():
+    if problem := java_problem():
+        lacking(problem)
+
+
+@pytest.fixture(params=["local", "spark"])
+def engine(request):
+    if request.param == "spark":
+        request.getfixturevalue("java")
+    return request.param
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    return Corpus(workspace=tmp_path / "workspace", engine="local")
+
+
+@pytest.fixture
+def add(corpus, tmp_path):
+    """Import columns as a Parquet table."""
+
+    def add_table(**columns):
+        path = tmp_path / f"table-{len(list(tmp_path.glob('table-*')))}.parquet"
+        pq.write_table(pa.table(columns), path)
+        return corpus.add(path)
+
+    return add_table
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    """The generated sample. Tests only read it."""
+    made = Corpus(workspace=tmp_path_factory.mktemp("sample"), engine="local")
+    made.add_sample()
+    return made
+
+
+@pytest.fixture
+def small_sample(corpus):
+    corpus.add_sample(n_sites=60)
+    return corpus
+
+
+@pytest.fixture(scope="session")
+def real(data, tmp_path_factory):
+    """The corpus of one real data set, imported once."""
+    workspace = tmp_path_factory.mktemp("real")
+
+    def corpus_of(name):
+        made = Corpus(name.replace("/", "-"), workspace, "local")
+        if not made.store.snapshot().imports:
+            made.add(data / name)
+        return made
+
+    return corpus_of
+
+
+@pytest.fixture
+def cli():
+    """Run a command on a corpus. With --json, gives what it printed, parsed."""
+
+    def run(on, *arguments, fails=False):
+        place = ["--workspace", str(on.store.workspace), "--corpus", on.store.name]
+        result = CliRunner().invoke(main, [*map(str, arguments), *place], catch_exceptions=False)
+        assert bool(result.exit_code) == fails, result.output
+        return result.stderr if fails else json.loads(result.stdout) if "--json" in arguments else result.stdout
+
+    return run

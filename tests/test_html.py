@@ -1,0 +1,46 @@
+import re
+from collections import Counter
+
+import pyarrow.parquet as pq
+import pytest
+
+from crawlscope.text import html
+
+STORY = "A long story about the harbour and its boats. " * 6
+PAGE = f"""<title>The  title</title><nav><a href="/">Home menu</a></nav><div class="cookie-banner">Accept cookies</div>
+<main><h1>Boats</h1><p>{STORY}</p><script>hidden()</script></main><footer>Imprint</footer>""".encode()
+
+
+def word_f1(found, truth):
+    a, b = (Counter(re.findall(r"\w+", text.lower())) for text in (found, truth))
+    return 2 * (a & b).total() / (a.total() + b.total()) if a or b else 1.0
+
+
+def test_main_text_leaves_out_furniture_but_links_keep_it():
+    page = html.extract(PAGE)
+    assert (page.title, page.text, page.hrefs) == ("The title", f"Boats\n{STORY.strip()}", ["/"])
+    assert "Accept cookies" in html.extract(PAGE, main=False).text
+
+
+def test_a_page_that_is_only_a_menu_keeps_it():
+    assert html.extract(b"<nav><a href=a>One</a> <a href=b>Two</a></nav>").text.split() == ["One", "Two"]
+
+
+@pytest.mark.parametrize(
+    ("body", "charset"),
+    [
+        ("<meta charset=koi8-r><p>привет".encode("koi8-r"), None),
+        ("<meta charset=utf-8><p>привет".encode("cp1251"), "windows-1251"),
+        ("<p>привет".encode("utf-16"), None),
+        (b"HTTP/1.0 200 OK\nContent-Type: text/html; charset=koi8-r\n\n" + "<p>привет".encode("koi8-r"), None),
+    ],
+)
+def test_the_declared_encoding_is_honoured(body, charset):
+    assert html.extract(body, charset).text == "привет"
+
+
+def test_main_text_of_real_pages(data):
+    rows = pq.read_table(data / "modern-html.parquet").to_pylist()
+    bodies = [row["html"].encode() if isinstance(row["html"], str) else row["html"] for row in rows]
+    scores = [word_f1(html.extract(body, "utf-8").text, row["main_content"] or "") for body, row in zip(bodies, rows, strict=True)]
+    assert sum(scores) / len(scores) >= 0.85

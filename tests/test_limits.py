@@ -1,0 +1,55 @@
+"""Input past a limit is refused in a process whose memory and processor time are capped."""
+
+import gzip
+import json
+import resource
+import subprocess
+import sys
+
+import pytest
+from test_formats import archive_of
+
+from crawlscope.sources import limits
+from crawlscope.text import html
+
+MEGABYTE = gzip.compress(b"a" * (1 << 20))
+
+
+def capped():
+    resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
+    resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+
+
+def imported(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    command = [sys.executable, "-m", "crawlscope", "import", tmp_path / name, "--workspace", tmp_path / "w", "--json"]
+    return subprocess.run(command, capture_output=True, text=True, preexec_fn=capped, check=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("line.csv.gz", gzip.compress(b"url,text\n") + MEGABYTE * 8_000, "has a line of over 32 MiB"),
+        ("bomb.warc.gz", gzip.compress(b"WARC/1.0\r\nContent-Length: 99999999999\r\n\r\n") + MEGABYTE * 2_000, "unpacks to over 500 times"),
+    ],
+    ids=["line", "bomb"],
+)
+def test_a_file_past_a_limit_is_refused(tmp_path, name, content, message):
+    result = imported(tmp_path, name, content)
+    assert result.returncode == 1 and message in result.stderr and "Traceback" not in result.stderr
+
+
+def test_a_record_past_a_limit_is_counted_and_the_others_are_kept(tmp_path):
+    content = b"".join(
+        [
+            archive_of(1, body=b"a" * (limits.RECORD_BYTES + 1)),
+            archive_of(1, body=gzip.compress(b"a" * (200 << 20)), **{"Content-Encoding": "gzip"}),
+            archive_of(2, body=b"<div>" * 1_000_000),
+            archive_of(1, body=b"<a href=x>y</a>" * (html.MAX_LINKS + 1)),
+        ]
+    )
+    assert json.loads(imported(tmp_path, "a.warc.gz", content).stdout)["skipped"] == {
+        limits.TOO_LARGE: 2,
+        "HTML nested over 4,000 deep, not read": 1,
+        "over 50,000 links, the rest not read": 1,
+    }
