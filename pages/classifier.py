@@ -55,7 +55,9 @@ def results(view: View) -> None:
     if threshold == summary["threshold"]:
         low, high = found["intervals"]["f1"]
         st.caption(
-            f"On {counted(summary['test_pages'], 'test page')} from {counted(summary['test_units'], f'held-out {unit}')}. F1 lies from {low:.3f} to {high:.3f} with 95% confidence. Fitted in {summary['fit_seconds']:.1f} s. {plain(summary['split_note'])}"
+            f"On {counted(summary['test_pages'], 'test page')} from "
+            f"{counted(summary['test_units'], f'held-out {unit}')}. F1 lies from {low:.3f} to {high:.3f} with "
+            f"95% confidence. Fitted in {summary['fit_seconds']:.1f} s. {plain(summary['split_note'])}"
         )
     else:
         st.button(

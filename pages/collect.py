@@ -108,7 +108,8 @@ def account() -> None:
         widgets.table(pa.Table.from_pylist(found.losses), "losses", most=7)
     st.caption(
         plain(
-            f"Language kept: {found.language or 'any'}. {found.downloaded:,} pages downloaded, {found.unchanged:,} known by their digest, {found.gone:,} gone. {found.attribution}"
+            f"Language kept: {found.language or 'any'}. {found.downloaded:,} pages downloaded, "
+            f"{found.unchanged:,} known by their digest, {found.gone:,} gone. {found.attribution}"
         )
     )
     with st.expander("Every seed"):
@@ -160,6 +161,11 @@ def from_directory() -> None:
     account()
 
 
+def open_topics(name: str) -> None:
+    state.choose_corpus(name)
+    state.go_to("topics")
+
+
 def classify() -> None:
     with st.sidebar:
         forms.settings("positive", "model", "threshold")
@@ -208,9 +214,7 @@ def classify() -> None:
                 pa.Table.from_pylist(found["examples"]).rename_columns(["address", "score", "text"]), "accepted"
             )
         if (name := ticket.arguments["options"]["into"]) and found["accepted"]:
-            st.button(
-                plain(f"Fit topics on {name}"), on_click=lambda: (state.choose_corpus(name), state.go_to("topics"))
-            )
+            st.button(plain(f"Fit topics on {name}"), on_click=open_topics, args=(name,))
 
 
 widgets.heading(

@@ -61,7 +61,8 @@ def two_dates(view: View) -> None:
     span = view.graph.snapshot.span
     if span is None or times.to_day(span[0]) == times.to_day(span[1]):
         st.info(
-            "Comparing needs captures from two dates. Import another crawl, or give an undated file its date as you import it."
+            "Comparing needs captures from two dates. Import another crawl, or give an undated file its date "
+            "as you import it."
         )
         return
     first, last = (date.fromisoformat(times.to_day(moment)) for moment in span)

@@ -23,8 +23,8 @@ def show_plan(rows: list[dict[str, Any]], key: str) -> None:
 def configure(name: str) -> None:
     value = st.session_state[f"engine:{name}"]
     value = value.split("\n") if name == "spark_conf" else value
-    value = [one.strip() for one in value if "=" in one] if isinstance(value, list) else value
-    save_config(state.workspace(), dataclasses.replace(saved_config(state.workspace()), **{name: value}))
+    changes: dict[str, Any] = {name: [one.strip() for one in value if "=" in one] if isinstance(value, list) else value}
+    save_config(state.workspace(), dataclasses.replace(saved_config(state.workspace()), **changes))
 
 
 def saved(name: str, value: object) -> dict[str, Any]:

@@ -113,7 +113,8 @@ def new_seeds(view: View) -> None:
         )
     elif waiting.need("classifier", view=view, keep_last=False):
         st.caption(
-            "Sites that the corpus lacks, linked from pages that the classifier accepts. The download is a seed list for Common Crawl."
+            "Sites that the corpus lacks, linked from pages that the classifier accepts. The download is a "
+            "seed list for Common Crawl."
         )
         widgets.table(links.new_seeds(view, 200), "seeds", lambda: links.new_seeds(view))
 

@@ -19,9 +19,18 @@ if state.view().graph.snapshot.columns:
 view = waiting.require("catalog")
 catalog, span = view.get("catalog"), view.graph.snapshot.span
 counts = catalog.summary
-widgets.metrics({"Pages": counts["pages"], "Sites": counts["sites"], "With text": counts["with_text"], "With labels": counts["labelled"]})
+widgets.metrics(
+    {
+        "Pages": counts["pages"],
+        "Sites": counts["sites"],
+        "With text": counts["with_text"],
+        "With labels": counts["labelled"],
+    }
+)
 days = sorted({times.to_day(moment) for moment in span}) if span else []
-st.caption(f"Captured {'from' if len(days) > 1 else 'on'} {' to '.join(days)}." if days else "The captures are undated.")
+st.caption(
+    f"Captured {'from' if len(days) > 1 else 'on'} {' to '.join(days)}." if days else "The captures are undated."
+)
 
 left, right = st.columns(2, gap="large")
 with left:

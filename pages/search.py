@@ -1,5 +1,7 @@
 """Searching pages, which is also the view of a site or a label, and labelling what was found."""
 
+from typing import Any
+
 import streamlit as st
 
 from crawlscope.explore import labelling, pages, topics
@@ -12,24 +14,22 @@ view = waiting.require("catalog")
 catalog, rules = view.get("catalog"), PageQuery.rules()
 fitted, classified = view.peek("topics"), view.peek("classifier")
 titles = topics.titles(view) if fitted else {number: str(number) for number in range(1, view.settings.topics + 1)}
-choices: dict[str, list[object]] = {
+choices: dict[str, list[Any]] = {
     "label": ["", *catalog.table("labels")["label"][:2_000].to_pylist(), *st.query_params.get_all("label")],
     "in_language": ["", *catalog.table("languages")["language"].to_pylist()],
     "topic": [0, *titles],
     "cluster": [0, *range(1, view.settings.clusters + 1)],
     "predicted": ["", *(classified.summary["names"] if classified else [])],
 }
-values = {}
+values: dict[str, Any] = {}
 for column, name in zip(st.columns(4) + st.columns(4), rules, strict=True):
     if name in choices:
-        options, names = list(dict.fromkeys(choices[name])), titles if name == "topic" else {}
+        options = list(dict.fromkeys(choices[name]))
+        names = {one: titles[one] if name == "topic" and one else str(one or "Any") for one in options}
+        bound = state.addressed(name, options[0], options)
         values[name] = column.selectbox(
-            rules[name].title,
-            options,
-            format_func=lambda one, names=names: str(names.get(one, one or "Any")),
-            help=rules[name].help,
-            **state.addressed(name, options[0], options),
-        )  # type: ignore[misc]
+            rules[name].title, options, 0, names.__getitem__, help=rules[name].help, **bound
+        )
     else:
         values[name] = column.text_input(rules[name].title, help=rules[name].help, **state.addressed(name))
 query = PageQuery(**values)
@@ -49,11 +49,10 @@ if query.site and view.allows("links"):
         icon=":material/link:",
         query_params={"url": query.site, "scope": "site"},
     )
-if query.label:
-    st.button(
-        plain(f"What sets {query.label} apart?"),
-        on_click=lambda: (state.save(positive=[query.label]), state.go_to("features")),
-    )
+if query.label and st.button(plain(f"What sets {query.label} apart?")):
+    state.save(positive=[query.label])
+    state.go_to("features")
+    st.rerun()
 if fitted and total and query.changed() and len(shares := pages.main_topics(view, query)):
     st.markdown("**Their main topics**")
     widgets.chart(

@@ -8,6 +8,10 @@ from crawlscope.ui import state, widgets
 from crawlscope.ui.text import plain
 
 
+def undo(number: int) -> None:
+    undo_import(state.store(), number)
+
+
 def delete() -> None:
     state.store().delete()
     del st.session_state["corpus"]
@@ -37,7 +41,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     number = st.selectbox("Import", numbers[::-1], width=160)
     with st.popover("Undo it"):
         st.write(f"Import {number} will be removed for good. Content that another import points to stays.")
-        st.button(f"Undo import {number}", type="primary", on_click=undo_import, args=(store, number))
+        st.button(f"Undo import {number}", type="primary", on_click=undo, args=(number,))
 
 left, right = st.columns(2, gap="large")
 with left:

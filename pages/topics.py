@@ -16,7 +16,8 @@ def listing(view: View) -> None:
     rows = topics.overview(view).select(["topic", "share", "terms", "coherence", "flag"])
     widgets.table(rows, "topics", lambda: topics.overview(view), view, most=7)
     st.caption(
-        f"{summary['topics']} topics over {summary['terms']:,} terms, fitted in {summary['fit_seconds']:.1f} s. Mean coherence (NPMI) is {summary['coherence']:.3f}. The map uses the same numbers."
+        f"{summary['topics']} topics over {summary['terms']:,} terms, fitted in {summary['fit_seconds']:.1f} "
+        f"s. Mean coherence (NPMI) is {summary['coherence']:.3f}. The map uses the same numbers."
     )
     if mapped := waiting.need("topic_map", view=view):
         st.iframe(ldavis.page(mapped), height=870)
@@ -119,7 +120,8 @@ def clusters(view: View) -> None:
         groups = [found[0].partition("/")[0] if found else "unlabelled" for found in points["labels"].to_pylist()]
     widgets.chart(charts.page_map(points, groups, result.table("anchors"), topics.titles(grouped)), "map", "url")
     st.caption(
-        f"A sample of {len(points):,} pages. Each lies nearest to the topics that it is most about. Click one to open it."
+        f"A sample of {len(points):,} pages. Each lies nearest to the topics that it is most about. Click one "
+        "to open it."
     )
     widgets.table(topics.clusters(grouped), "clusters")
 

@@ -79,7 +79,9 @@ def pick(page, label, option, exact_end=False):
     field = page.get_by_role("combobox", name=label).first
     field.click()
     field.fill(option)
-    page.get_by_role("option").filter(has_text=re.compile(f"{re.escape(option)}$") if exact_end else option).first.click()
+    page.get_by_role("option").filter(
+        has_text=re.compile(f"{re.escape(option)}$") if exact_end else option
+    ).first.click()
     page.keyboard.press("Escape")
     settle(page)
 

@@ -47,7 +47,10 @@ class Service:
         folder, cluster = f"/cc-index/collections/{crawl}/indexes", []
         for number, first in enumerate(range(0, len(lines), block_lines)):
             shard = f"cdx-{first * 3 // len(lines):05d}.gz"
-            stored, member = self.files.setdefault(f"{folder}/{shard}", bytearray()), gzip.compress(b"".join(lines[first : first + block_lines]))
+            stored, member = (
+                self.files.setdefault(f"{folder}/{shard}", bytearray()),
+                gzip.compress(b"".join(lines[first : first + block_lines])),
+            )
             key = lines[first].decode().partition(" {")[0]
             cluster.append(f"{key}\t{shard}\t{len(stored)}\t{len(member)}\t{number + 1}\n")
             stored += member
@@ -67,7 +70,11 @@ def pages_of(archive):
     with archive.open("rb") as file:
         for record in ArchiveIterator(file):
             status = int(record.http_headers.get_statuscode())
-            yield {"url": record.rec_headers["WARC-Target-URI"], "status": status, "body": record.content_stream().read()}
+            yield {
+                "url": record.rec_headers["WARC-Target-URI"],
+                "status": status,
+                "body": record.content_stream().read(),
+            }
 
 
 @contextlib.contextmanager

@@ -63,7 +63,11 @@ def test_the_forest_scores_as_scikit_learns_on_real_pages(real, positive):
     corpus = real("webkb.parquet")
     matrix, classes, parts = training_matrix(corpus, positive=positive)
     train, test = ((parts == part) & (classes >= 0) for part in (metrics.TRAIN, metrics.TEST))
-    scores = RandomForestClassifier(random_state=0, n_jobs=2).fit(matrix[train] > 0, classes[train]).predict_proba(matrix[test] > 0)
+    scores = (
+        RandomForestClassifier(random_state=0, n_jobs=2)
+        .fit(matrix[train] > 0, classes[train])
+        .predict_proba(matrix[test] > 0)
+    )
     theirs = reference.roc_auc_score(classes[test], scores[:, 1] if positive else scores, multi_class="ovr")
     assert corpus.classifier(positive=positive)["roc_auc"] == pytest.approx(theirs, abs=0.015)
 
@@ -72,8 +76,12 @@ def test_the_linear_model_is_scikit_learns_tf_idf_regression(sample):
     matrix, classes, parts = training_matrix(sample, positive=FASHION)
     train = parts == metrics.TRAIN
     features = TfidfTransformer(sublinear_tf=True).fit(matrix[train]).transform(matrix)
-    theirs = LogisticRegression(C=4, solver="liblinear").fit(features[train], classes[train]).predict_proba(features)[:, 1]
-    assert sample.result("classifier", positive=FASHION, model="linear").arrays("scores", "score")[0] == pytest.approx(theirs, abs=0.01)
+    theirs = (
+        LogisticRegression(C=4, solver="liblinear").fit(features[train], classes[train]).predict_proba(features)[:, 1]
+    )
+    assert sample.result("classifier", positive=FASHION, model="linear").arrays("scores", "score")[0] == pytest.approx(
+        theirs, abs=0.01
+    )
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -84,7 +92,9 @@ def test_metrics_match_scikit_learn(n_classes, even):
     scores = (random.random((500, n_classes)) + 0.4 * np.eye(n_classes)[classes]).round(1)
     weights = 500 / n_classes / np.bincount(classes)[classes] if even else np.ones(500)
     threshold, average = (0.65, "binary") if n_classes == 2 else (None, "macro")
-    found = metrics.report(classes, scores, metrics.even_weights(classes) if even else weights, np.arange(500) // 5, threshold)
+    found = metrics.report(
+        classes, scores, metrics.even_weights(classes) if even else weights, np.arange(500) // 5, threshold
+    )
     called = scores[:, 1] >= threshold if threshold else scores.argmax(1)
     truth, judged = (classes, scores[:, 1]) if threshold else (np.eye(n_classes)[classes], scores)
     expected = reference.precision_recall_fscore_support(classes, called, average=average, sample_weight=weights)
@@ -92,7 +102,9 @@ def test_metrics_match_scikit_learn(n_classes, even):
     assert found["accuracy"] == pytest.approx(reference.accuracy_score(classes, called, sample_weight=weights))
     assert found["roc_auc"] == pytest.approx(reference.roc_auc_score(truth, judged, sample_weight=weights))
     assert found["pr_auc"] == pytest.approx(reference.average_precision_score(truth, judged, sample_weight=weights))
-    assert np.allclose(found["confusion"], reference.confusion_matrix(classes, called, sample_weight=weights), atol=0.06)
+    assert np.allclose(
+        found["confusion"], reference.confusion_matrix(classes, called, sample_weight=weights), atol=0.06
+    )
 
 
 def test_the_interval_is_a_bootstrap_over_sites():
@@ -101,8 +113,12 @@ def test_the_interval_is_a_bootstrap_over_sites():
     random = np.random.default_rng(0)
     right = np.repeat(random.random(100) < 0.7, 10)
     classes = random.integers(2, size=1_000)
-    found = metrics.intervals(classes, np.where(right, classes, 1 - classes), np.ones(1_000), np.arange(1_000) // 10, 2, True)
-    assert found["accuracy"] == pytest.approx(bootstrap([right[::10]], np.mean, method="percentile", rng=0).confidence_interval, abs=0.02)
+    found = metrics.intervals(
+        classes, np.where(right, classes, 1 - classes), np.ones(1_000), np.arange(1_000) // 10, 2, True
+    )
+    assert found["accuracy"] == pytest.approx(
+        bootstrap([right[::10]], np.mean, method="percentile", rng=0).confidence_interval, abs=0.02
+    )
 
 
 def test_whole_sites_are_held_out_near_a_tenth_of_each_class(real):
@@ -122,11 +138,15 @@ def test_terms_are_chosen_and_weighted_without_the_test_sites(sample):
     present = np.column_stack([np.asarray((matrix[train & (classes == one)] > 0).sum(0))[0] for one in (0, 1)])
     best = np.argsort(-chi_square(present, np.bincount(classes[train]))[0])[:60]
     every = sample.result("training", positive=FASHION).table("terms")
-    assert set(sample.result("training", positive=FASHION, top_terms=60).table("terms")["term"]) == set(every["term"].take(best))
+    assert set(sample.result("training", positive=FASHION, top_terms=60).table("terms")["term"]) == set(
+        every["term"].take(best)
+    )
     assert every["idf"].to_numpy() == pytest.approx(TfidfTransformer().fit(matrix[train]).idf_)
 
 
-@pytest.mark.parametrize("settings", [{}, {"model": "blend", "url_words": True, "stem": "english", "bins": 3, "text": "all"}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"model": "blend", "url_words": True, "stem": "english", "bins": 3, "text": "all"}]
+)
 def test_a_page_scores_the_same_stored_pasted_or_as_another_corpus(sample, settings):
     from crawlscope import sorted_table
     from crawlscope.store.contents import packs_holding
@@ -139,12 +159,19 @@ def test_a_page_scores_the_same_stored_pasted_or_as_another_corpus(sample, setti
         raw = sorted_table.opened([pack.path]).find("content", page["content"])[0]["body"]
         stored = view.get("classifier").arrays("scores", "score")[0][pages.example_of(view, page["page"])]
         assert sample.score(raw.decode(), is_html=True, url=row["url"], **settings).score == stored
-        assert sample.score(captures.text_of(view.graph.snapshot, page["content"], view.settings.text), url=row["url"], **settings).score == stored
+        assert (
+            sample.score(
+                captures.text_of(view.graph.snapshot, page["content"], view.settings.text), url=row["url"], **settings
+            ).score
+            == stored
+        )
         assert scored["score"][scored["url"].index(row["url"])] == stored
 
 
 def test_a_prediction_names_the_terms_that_drove_it(sample):
-    found = sample.score("a silk dress and a denim jacket in the latest fashion style, and a telescope", positive=FASHION, model="linear")
+    found = sample.score(
+        "a silk dress and a denim jacket in the latest fashion style, and a telescope", positive=FASHION, model="linear"
+    )
     effects = dict(zip(*found.drivers.to_pydict().values(), strict=True))
     assert found.predicted == FASHION and effects["dress"] > 0 > effects["telescope"]
 
@@ -159,7 +186,7 @@ def test_classes_follow_the_chosen_labels(corpus, add):
     assert counts(positive="SHOP")["label_counts"] == {"the rest": 3, "SHOP": 2}
     assert counts(positive="shop", negative="arts", exclude="adult")["label_counts"] == {"arts": 1, "shop": 2}
     assert (counts()["in_several"], counts()["unlabelled"]) == (2, 1)
-    with pytest.raises(InputError, match="No page has the label 'hats'. The labels include: Shop/Hats"):
+    with pytest.raises(InputError, match=r"No page has the label 'hats'. The labels include: Shop/Hats"):
         counts(positive="hats")
 
 

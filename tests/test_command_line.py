@@ -22,7 +22,10 @@ POSITIVE = ("--positive", "shopping/fashion")
         (["labels"], "label pages sites"),
         (["terms", "--min-sites", "9"], "term sites pages count"),
         (["features", *POSITIVE], "term chi2 p_value signals"),
-        (["classifier", *POSITIVE, "--balance", "--trees", "9"], "f1 precision recall roc_auc pr_auc label_counts fit_seconds"),
+        (
+            ["classifier", *POSITIVE, "--balance", "--trees", "9"],
+            "f1 precision recall roc_auc pr_auc label_counts fit_seconds",
+        ),
         (["classifier", "--model", "linear"], "f1 precision recall roc_auc pr_auc label_counts fit_seconds"),
         (["topics", "-k", "4", "--seed", "2", *POSITIVE], "topic term weight"),
         (["links"], "target referrers"),
@@ -52,11 +55,17 @@ def test_each_command_prints_for_people_and_as_json(sample, cli, arguments, fiel
 
 def test_top_out_and_as_of(sample, cli, tmp_path):
     every = cli(sample, "terms", "--json")
-    assert len(cli(sample, "terms").splitlines()) == 21 and len(cli(sample, "terms", "--top", 0).splitlines()) == len(every) + 1
+    assert (
+        len(cli(sample, "terms").splitlines()) == 21
+        and len(cli(sample, "terms", "--top", 0).splitlines()) == len(every) + 1
+    )
     cli(sample, "terms", "--out", tmp_path / "t.parquet")
     assert pq.read_table(tmp_path / "t.parquet").to_pylist() == every
     assert {row["captured_at"][:10] for row in cli(sample, "pages", "--as-of", DATES[0], "--json")} == {DATES[0]}
-    assert cli(sample, "topics", "-k", 3, "--seed", 1, "--json", "--top", 2) == sample.topics(2, topics=3, topic_seed=1).to_pylist()
+    assert (
+        cli(sample, "topics", "-k", 3, "--seed", 1, "--json", "--top", 2)
+        == sample.topics(2, topics=3, topic_seed=1).to_pylist()
+    )
 
 
 @pytest.mark.parametrize(
@@ -77,11 +86,23 @@ def test_a_mistake_gets_one_clear_line(sample, cli, arguments, message):
     assert message in cli(sample, *arguments, fails=True).splitlines()[-1]
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["links", URL], ["history", URL], ["pages", "--top", "1"]])
+@pytest.mark.parametrize("arguments", [["run", "--help"], ["links", URL], ["history", URL], ["pages", "--top", "1"]])
 def test_help_and_look_ups_load_neither_spark_nor_numba(sample, arguments):
     sample.compute("links", "catalog")
-    command = [sys.executable, "-X", "importtime", "-m", "crawlscope", *arguments, "--workspace", sample.store.workspace]
-    loaded = {line.rpartition("|")[2].strip() for line in subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()}
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "crawlscope",
+        *arguments,
+        "--workspace",
+        sample.store.workspace,
+    ]
+    loaded = {
+        line.rpartition("|")[2].strip()
+        for line in subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    }
     assert "click" in loaded and not {"numba", "pyspark"} & loaded
 
 
@@ -99,7 +120,10 @@ def test_words_and_searches_match_the_texts(sample, cli):
 
 def test_an_unlabelled_crawl_gets_to_blog_against_the_rest_in_one_step(corpus, add, cli):
     paths = ["blog", "blog/1", "blog?p=2", "blogger", "about"]
-    add(url=[f"http://s{n}.example/{path}" for n in range(20) for path in paths], text=[f"{path[:5].strip('/?')} own{n}x{i}" for n in range(20) for i, path in enumerate(paths)])
+    add(
+        url=[f"http://s{n}.example/{path}" for n in range(20) for path in paths],
+        text=[f"{path[:5].strip('/?')} own{n}x{i}" for n in range(20) for i, path in enumerate(paths)],
+    )
     assert cli(corpus, "label", "Blog", "--prefix", "/blog/", "--otherwise", "Other", "--json") == {"labelled": 60}
     assert cli(corpus, "classifier", "--positive", "blog", "--json")["f1"] == 1
     cli(corpus, "undo", 2)
@@ -110,8 +134,20 @@ def test_an_unlabelled_crawl_gets_to_blog_against_the_rest_in_one_step(corpus, a
 
 def test_exports_hold_no_formulas():
     cells = ["=1+1", "+x", "-x", "@x", "\tx", " =x", "a=b"]
-    rows = list(csv.reader(io.StringIO(exports.as_csv(pa.table({"=name": cells, "list": [[cell, "y"] for cell in cells], "n": [-1] * 7})).decode())))
-    assert rows == [["'=name", "list", "n"], *([f"'{cell}", f"'{cell}; y", "-1"] for cell in cells[:-1]), ["a=b", "a=b; y", "-1"]]
+    rows = list(
+        csv.reader(
+            io.StringIO(
+                exports.as_csv(
+                    pa.table({"=name": cells, "list": [[cell, "y"] for cell in cells], "n": [-1] * 7})
+                ).decode()
+            )
+        )
+    )
+    assert rows == [
+        ["'=name", "list", "n"],
+        *([f"'{cell}", f"'{cell}; y", "-1"] for cell in cells[:-1]),
+        ["a=b", "a=b; y", "-1"],
+    ]
 
 
 def test_hostile_text_stays_text_in_queries_and_terminals(corpus, add, cli):

@@ -9,8 +9,8 @@ import tarfile
 from collections import Counter
 
 import pytest
-from common_crawl import NEW, OLD, pages_of, serving
 
+from common_crawl import NEW, OLD, pages_of, serving
 from crawlscope import tables
 from crawlscope.api import Corpus
 from crawlscope.errors import CancelledError, InputError, ServiceError
@@ -36,7 +36,9 @@ def service():
 def crawl(corpus, service, tmp_path):
     def run(lines=tuple(f"s{site}.example" for site in range(6)), **options):
         (tmp_path / "seeds.txt").write_text("\n".join(lines))
-        return corpus.crawl(corpus.directory(tmp_path / "seeds.txt"), data_url=service.url, index_url=service.url, pause=0, **options)[1]
+        return corpus.crawl(
+            corpus.directory(tmp_path / "seeds.txt"), data_url=service.url, index_url=service.url, pause=0, **options
+        )[1]
 
     return run
 
@@ -78,14 +80,22 @@ def test_real_index_lines_and_records(data):
     records = ArchiveIterator(io.BytesIO(content))
     headers = next(record for record in records if record.rec_type == "response").rec_headers
     member = content[records.get_record_offset() :][: records.get_record_length()]
-    fields = {"url": headers["WARC-Target-URI"], "digest": headers["WARC-Payload-Digest"][5:], "filename": "", "offset": "0", "length": "0"}
+    fields = {
+        "url": headers["WARC-Target-URI"],
+        "digest": headers["WARC-Payload-Digest"][5:],
+        "filename": "",
+        "offset": "0",
+        "length": "0",
+    }
     assert fetch.problem_with(member, index.Line.of("", "", fields)) == ""
     assert "digest" in fetch.problem_with(member, index.Line.of("", "", fields | {"digest": "A" * 32}))
 
 
 def test_a_real_zipnum_index_is_bisected(data):
-    cluster, shard = index.Cluster(data / "commoncrawl/zipnum-sample.idx"), (data / "commoncrawl/zipnum-sample.cdx.gz").read_bytes()
-    
+    cluster, shard = (
+        index.Cluster(data / "commoncrawl/zipnum-sample.idx"),
+        (data / "commoncrawl/zipnum-sample.cdx.gz").read_bytes(),
+    )
 
     def lines_of(keys):
         members = [shard[block.offset :][: block.length] for block in cluster.blocks(keys, 100)]
@@ -95,19 +105,30 @@ def test_a_real_zipnum_index_is_bisected(data):
     assert "".join(every) == gzip.decompress(shard).decode().replace("\n", "")
     for key in {line.split()[0] for line in every}:
         found = lines_of(surt.exact(key))
-        assert [line for line in found if line.startswith(f"{key} ")] == [line for line in every if line.startswith(f"{key} ")]
+        assert [line for line in found if line.startswith(f"{key} ")] == [
+            line for line in every if line.startswith(f"{key} ")
+        ]
         assert len(found) < len(every) / 2
 
 
 def test_real_directories(corpus, data):
     rdf = corpus.directory(data / "directory/content_sample.rdf.u8")
-    assert rdf.saved.summary["listings"] == (data / "directory/content_sample.rdf.u8").read_text().count("<ExternalPage")
-    assert rdf.saved.table("listings").to_pylist()[0] == {"url": "http://www.awn.com/", "page": "awn.com", "label": "Arts/Animation"}
+    assert rdf.saved.summary["listings"] == (data / "directory/content_sample.rdf.u8").read_text().count(
+        "<ExternalPage"
+    )
+    assert rdf.saved.table("listings").to_pylist()[0] == {
+        "url": "http://www.awn.com/",
+        "page": "awn.com",
+        "label": "Arts/Animation",
+    }
     assert rdf.categories("arts")["category"].to_pylist() == ["Arts/Animation"]
     import pandas as pd
 
     scrape = data / "directory/dmoz_health_animal_scrape.csv"
-    assert corpus.directory(scrape).saved.table("listings")["url"].to_pylist() == pd.read_csv(scrape)["WebsiteURL"].str.strip().str.partition("#")[0].tolist()
+    assert (
+        corpus.directory(scrape).saved.table("listings")["url"].to_pylist()
+        == pd.read_csv(scrape)["WebsiteURL"].str.strip().str.partition("#")[0].tolist()
+    )
     with pytest.raises(InputError, match="lists no web addresses"):
         corpus.directory(data / "directory/structure_sample.rdf.u8")
 
@@ -137,26 +158,50 @@ def test_curlie_is_downloaded_joined_and_credited(corpus, service):
 
 
 @pytest.mark.parametrize(
-    "text", ["1,http://a.example/,Arts\n", '"http://a.example/","Top/Arts"\n', "Arts,A title,http://a.example/\n", "My list\n\nURL;Category\r\nhttp://a.example/;Arts"]
+    "text",
+    [
+        "1,http://a.example/,Arts\n",
+        '"http://a.example/","Top/Arts"\n',
+        "Arts,A title,http://a.example/\n",
+        "My list\n\nURL;Category\r\nhttp://a.example/;Arts",
+    ],
 )
 def test_derived_directories(corpus, tmp_path, text):
     (tmp_path / "d.csv").write_text(text)
-    assert corpus.directory(tmp_path / "d.csv").saved.table("listings").to_pylist() == [{"url": "http://a.example/", "page": "a.example", "label": "Arts"}]
+    assert corpus.directory(tmp_path / "d.csv").saved.table("listings").to_pylist() == [
+        {"url": "http://a.example/", "page": "a.example", "label": "Arts"}
+    ]
 
 
 def test_negatives_are_seeded_stratified_and_clean(corpus, tmp_path):
-    sizes = {"Shopping/Clothing": 30, "Shopping/Toys": 40, "Arts": 400, "Adult": 50, "World/Deutsch": 50, "Regional": 50}
-    rows = [f"http://{label.replace('/', '')}{n}.example/,{label}" for label, size in sizes.items() for n in range(size)]
+    sizes = {
+        "Shopping/Clothing": 30,
+        "Shopping/Toys": 40,
+        "Arts": 400,
+        "Adult": 50,
+        "World/Deutsch": 50,
+        "Regional": 50,
+    }
+    rows = [
+        f"http://{label.replace('/', '')}{n}.example/,{label}" for label, size in sizes.items() for n in range(size)
+    ]
     (tmp_path / "d.csv").write_text("\n".join([*rows, "http://blog.shoppingclothing1.example/,Games"]))
     directory = corpus.directory(tmp_path / "d.csv")
 
     def drawn(**options):
         return draw(directory, CrawlOptions(positive="shopping/clothing", seeds_per_class=20, **options))
 
-    assert Counter(row["labels"][0] for row in drawn().seeds.to_pylist()) == {"Shopping/Clothing": 20, "Shopping/Toys": 10, "Arts": 10}
+    assert Counter(row["labels"][0] for row in drawn().seeds.to_pylist()) == {
+        "Shopping/Clothing": 20,
+        "Shopping/Toys": 10,
+        "Arts": 10,
+    }
     assert drawn().seeds == drawn().seeds != drawn(seed=1).seeds
     assert sum(drawn().left_out.values()) + 40 == len(rows) + 1
-    assert {row["labels"][0] for row in drawn(negative="World").seeds.to_pylist()} == {"Shopping/Clothing", "World/Deutsch"}
+    assert {row["labels"][0] for row in drawn(negative="World").seeds.to_pylist()} == {
+        "Shopping/Clothing",
+        "World/Deutsch",
+    }
 
 
 def test_the_most_specific_listing_labels_a_page(corpus, add, tmp_path):
@@ -171,14 +216,23 @@ def test_the_most_specific_listing_labels_a_page(corpus, add, tmp_path):
     [
         ("h.example", "page", ["h.example/"]),
         ("h.example", "host", ["h.example/", "h.example/~ann", "h.example/~ann/x", "h.example/~anna"]),
-        ("h.example", "domain", ["h.example/", "h.example/~ann", "h.example/~ann/x", "h.example/~anna", "sub.h.example/"]),
+        (
+            "h.example",
+            "domain",
+            ["h.example/", "h.example/~ann", "h.example/~ann/x", "h.example/~anna", "sub.h.example/"],
+        ),
         ("h.example/~ann/index.html", "path", ["h.example/~ann", "h.example/~ann/x"]),
         ("h.example/~ann/", "domain", ["h.example/~ann", "h.example/~ann/x"]),
     ],
 )
 def test_a_seed_takes_only_its_own_pages(corpus, service, crawl, seed, scope, paths):
     names = ["h.example/", "h.example/~ann", "h.example/~ann/x", "h.example/~anna", "sub.h.example/", "h-shop.example/"]
-    service.publish(NEW, "2025-09-01", [{"url": f"http://{name}"} for name in names] + [{"url": "http://h.example/a.pdf", "mime": "application/pdf"}], 2)
+    service.publish(
+        NEW,
+        "2025-09-01",
+        [{"url": f"http://{name}"} for name in names] + [{"url": "http://h.example/a.pdf", "mime": "application/pdf"}],
+        2,
+    )
     crawl([seed], scope=scope, pages_per_seed=10)
     assert stored(corpus) == {f"http://{path}" for path in paths}
 
@@ -186,7 +240,9 @@ def test_a_seed_takes_only_its_own_pages(corpus, service, crawl, seed, scope, pa
 def test_pages_are_spread_over_a_large_site_at_little_cost(corpus, service, crawl):
     service.publish(NEW, "2025-09-01", [{"url": f"http://big.example/{n:03d}"} for n in range(600)], 10)
     crawl(["big.example"], pages_per_seed=5)
-    assert len(stored(corpus)) == 5 and max(stored(corpus)) > "http://big.example/200" and len(service.asked("cdx-")) <= 7
+    assert (
+        len(stored(corpus)) == 5 and max(stored(corpus)) > "http://big.example/200" and len(service.asked("cdx-")) <= 7
+    )
 
 
 def test_every_seed_is_accounted_for(corpus, service, crawl):
@@ -200,8 +256,18 @@ def test_every_seed_is_accounted_for(corpus, service, crawl):
         {"url": "http://blank.example/", "body": b""},
     ]
     service.publish(NEW, "2025-09-01", pages + SITES, 4)
-    negatives = ["loop.example", "host.example/~gone", "dead.example", "german.example", "blank.example", "absent.example", "s2.example"]
-    account = crawl(["moved.example,A", "s3.example,A", "s4.example,Adult", *(f"{url},B" for url in negatives)], positive="A")
+    negatives = [
+        "loop.example",
+        "host.example/~gone",
+        "dead.example",
+        "german.example",
+        "blank.example",
+        "absent.example",
+        "s2.example",
+    ]
+    account = crawl(
+        ["moved.example,A", "s3.example,A", "s4.example,Adult", *(f"{url},B" for url in negatives)], positive="A"
+    )
     assert fates(corpus) == {
         "moved.example": "", "s3.example": "", "s2.example": "",
         "loop.example": "redirects to no page in the crawl",
@@ -236,7 +302,7 @@ def test_faults_end_in_the_right_pages_or_a_resumable_stop(corpus, service, craw
 def test_an_empty_list_of_crawls_never_replaces_a_good_one(corpus, service, crawl, monkeypatch):
     service.publish(NEW, "2025-09-01", SITES)
     service.faults = [("collinfo", "empty")]
-    with pytest.raises(ServiceError, match="came back empty.*--crawl"):
+    with pytest.raises(ServiceError, match=r"came back empty.*--crawl"):
         crawl()
     crawl()
     service.faults, service.requests = [("collinfo", "empty")], []
@@ -274,7 +340,10 @@ def test_a_second_crawl_records_what_is_gone_and_skips_what_is_known(corpus, ser
     account = crawl(crawl=NEW)
     assert (account.downloaded, account.unchanged, account.gone) == (1, 15, 1)
     assert {page["url"] for page in SITES} - stored(corpus) == {SITES[1]["url"]}
-    assert len(corpus.pages(as_of="2025-03-01")) == 18 and corpus.history(SITES[4]["url"])["changed"].to_pylist() == [True, False]
+    assert len(corpus.pages(as_of="2025-03-01")) == 18 and corpus.history(SITES[4]["url"])["changed"].to_pylist() == [
+        True,
+        False,
+    ]
 
 
 def test_the_real_service_is_never_hurried():
@@ -289,26 +358,45 @@ def test_from_a_directory_to_topics_and_on_to_a_sifted_crawl(corpus, service, tm
     corpus.crawl(corpus.directory(listed), positive=sample.FASHION, seeds_per_class=150, scope="page", **mirror)
     view = corpus.view(positive=sample.FASHION, topics=6)
     first = view.get("topic_profile").table("contrast")["topic"][0].as_py()
-    assert set(topics.terms(view, 5, first)["term"].to_pylist()) <= {*sample.THEMES[sample.FASHION].split(), sample.RISING_TERM}
+    assert set(topics.terms(view, 5, first)["term"].to_pylist()) <= {
+        *sample.THEMES[sample.FASHION].split(),
+        sample.RISING_TERM,
+    }
 
     preview = corpus.sift(archive, positive=sample.FASHION)
     assert len(preview.examples) == 50 and [path.name for path in corpus.store.folder.parent.iterdir()] == ["default"]
     sifted = corpus.sift(into="kept", crawl_files=1, kind="warc", service=mirror, positive=sample.FASHION)
     whole = Corpus("whole", corpus.store.workspace, "local")
     whole.add(archive)
-    accepted = {row["url"] for row in corpus.score_corpus("whole", positive=sample.FASHION).to_pylist() if row["predicted"] == sample.FASHION}
-    assert stored(Corpus("kept", corpus.store.workspace)) == accepted and sifted.accepted == len(accepted) < sifted.scored / 3
+    accepted = {
+        row["url"]
+        for row in corpus.score_corpus("whole", positive=sample.FASHION).to_pylist()
+        if row["predicted"] == sample.FASHION
+    }
+    assert (
+        stored(Corpus("kept", corpus.store.workspace)) == accepted
+        and sifted.accepted == len(accepted) < sifted.scored / 3
+    )
 
 
 def test_wikispeedia_is_checked_and_its_banner_cut(corpus, service, monkeypatch):
-    text = '   #copyright\n\nCafé\n\n2007 Schools Wikipedia Selection. Related subjects: Food and\nagriculture\n\n   A place.\n   Retrieved from "x"\n GFDL'
+    text = (
+        "   #copyright\n\nCafé\n\n2007 Schools Wikipedia Selection. Related subjects: Food and\nagriculture\n\n  "
+        ' A place.\n   Retrieved from "x"\n GFDL'
+    )
     graph = {"g/categories.tsv": "# c\n\nCaf%C3%A9\tsubject.Everyday_life.Drink\n", "g/links.tsv": "Caf%C3%A9\tTea\n"}
     archives = dict(zip(wikispeedia.SHA256, (tar_of(graph), tar_of({"p/Caf%C3%A9.txt": text})), strict=True))
     service.files |= {f"/{name}": content for name, content in archives.items()}
     for _ in archives:
         with pytest.raises(ServiceError, match="checksum"):
             corpus.add_wikispeedia(service.url)
-    monkeypatch.setattr(wikispeedia, "SHA256", {name: hashlib.sha256(content).hexdigest() for name, content in archives.items()})
+    monkeypatch.setattr(
+        wikispeedia, "SHA256", {name: hashlib.sha256(content).hexdigest() for name, content in archives.items()}
+    )
     assert corpus.add_wikispeedia(service.url).links == 1
     (page,) = corpus.pages().to_pylist()
-    assert (page["title"], page["labels"], page["text"].split()) == ("Café", ["Everyday_life/Drink"], ["Café", "A", "place."])
+    assert (page["title"], page["labels"], page["text"].split()) == (
+        "Café",
+        ["Everyday_life/Drink"],
+        ["Café", "A", "place."],
+    )

@@ -3,15 +3,15 @@
 import time
 from urllib.parse import quote
 
-import browsing
 import httpx
 import psutil
 import pytest
+from playwright.sync_api import expect
+
+import browsing
 from browsing import cells, click_first_cell, enter, metric, pick, press, settle, visit
 from common_crawl import NEW, pages_of, serving
 from conftest import lacking
-from playwright.sync_api import expect
-
 from crawlscope.api import Corpus
 from crawlscope.runs import jobs
 from crawlscope.sources import sample
@@ -51,7 +51,12 @@ def site(browser, workspace, java):
 def page(browser):
     """A tab that must ask no other host for anything, and throw no script error."""
     opened, faults = browser.new_page(viewport={"width": 1366, "height": 900}), []
-    opened.on("request", lambda request: request.url.startswith(("http://127.0.0.1", "data:", "blob:", "file:")) or faults.append(request.url))
+    opened.on(
+        "request",
+        lambda request: (
+            request.url.startswith(("http://127.0.0.1", "data:", "blob:", "file:")) or faults.append(request.url)
+        ),
+    )
     opened.on("pageerror", lambda error: faults.append(error.message))
     yield opened
     opened.close()
@@ -126,10 +131,16 @@ def test_tweak_compare_and_export(site, page, tmp_path):
     enter(page, "Trees", 1)
     assert metric(page, "ROC AUC") < before
     visit(page, f"{site}/runs?{SAMPLE}")
-    for side, settings in (("Run A", f"classifier · positive = {FASHION}"), ("Run B", f"classifier · positive = {FASHION}, trees = 1")):
+    for side, settings in (
+        ("Run A", f"classifier · positive = {FASHION}"),
+        ("Run B", f"classifier · positive = {FASHION}, trees = 1"),
+    ):
         pick(page, side, settings, exact_end=True)
     assert ["trees", "100", "1", ""] in cells(page, 1)
-    for name, button in (("report.html", page.get_by_role("button", name="Download report").last), ("runs.csv", page.get_by_role("button", name="CSV").first)):
+    for name, button in (
+        ("report.html", page.get_by_role("button", name="Download report").last),
+        ("runs.csv", page.get_by_role("button", name="CSV").first),
+    ):
         with page.expect_download() as download:
             button.click()
         download.value.save_as(tmp_path / name)
@@ -144,7 +155,7 @@ def test_train_filter_and_fit_topics_on_what_passed(site, page):
     visit(page, f"{site}/classifier?{SAMPLE}")
     recall = metric(page, "Recall")
     page.get_by_role("slider").press("End")
-    settle(page)
+    expect(page.get_by_text("Use 1.00 as the threshold")).to_be_visible()
     assert metric(page, "Recall") < recall
     visit(page, f"{site}/topics?{SAMPLE}")
     page.get_by_text("Which pages").click()
@@ -178,7 +189,11 @@ def test_a_second_tab_finds_a_job_and_can_cancel_it_and_a_dead_worker_is_replace
     second.close()
     page.get_by_role("button", name="Try again").click()
     expect(page.get_by_text("Topics: pass")).to_be_visible(timeout=120_000)
-    (worker,) = [one for one in psutil.Process().children(recursive=True) if one.cmdline()[-2:] == ["crawlscope.worker", str(workspace)]]
+    (worker,) = [
+        one
+        for one in psutil.process_iter(["cmdline"])
+        if (one.info["cmdline"] or [])[-2:] == ["crawlscope.worker", str(workspace)]
+    ]
     left = worker.children(recursive=True)
     worker.kill()
     expect(page.get_by_text("The worker stopped during this job")).to_be_visible(timeout=60_000)
@@ -189,18 +204,35 @@ def test_a_second_tab_finds_a_job_and_can_cancel_it_and_a_dead_worker_is_replace
 
 
 def test_an_upload_of_hostile_text_stays_text(site, page, tmp_path):
-    attack = "<img src=http://evil.invalid/x onerror=alert(1)> ![a](http://evil.invalid/y) </script> [b](javascript:c) x@evil.invalid"
-    rows = [f'http://s{n}.example/,"{attack} side{n % 2} one{n % 3} two{n % 5} own{n}","{attack * (n % 2) or "plain"}","{attack}"' for n in range(60)]
-    (tmp_path / "pages.csv").write_text("\n".join(["where,what,label,title", *rows, "javascript:alert(1),script text,plain,x"]))
+    attack = (
+        "<img src=http://evil.invalid/x onerror=alert(1)> ![a](http://evil.invalid/y) </script> "
+        "[b](javascript:c) x@evil.invalid"
+    )
+    rows = [
+        f'http://s{n}.example/,"{attack} side{n % 2} one{n % 3} two{n % 5} '
+        f'own{n}","{attack * (n % 2) or "plain"}","{attack}"'
+        for n in range(60)
+    ]
+    (tmp_path / "pages.csv").write_text(
+        "\n".join(["where,what,label,title", *rows, "javascript:alert(1),script text,plain,x"])
+    )
     visit(page, f"{site}/add_data?corpus=hostile")
     page.locator("input[type=file]").set_input_files(tmp_path / "pages.csv")
     pick(page, "URL", "where")
     pick(page, "Text", "what")
     press(page, "Import")
     expect(page.get_by_text("brought 61 pages")).to_be_visible()
-    for view in ("?", "features?", "classifier?", "topics?tab=By+label", "word?word=evil", "page?url=s1.example", "page?url=javascript:alert(1)"):
+    for view in (
+        "?",
+        "features?",
+        "classifier?",
+        "topics?tab=By+label",
+        "word?word=evil",
+        "page?url=s1.example",
+        "page?url=javascript:alert(1)",
+    ):
         visit(page, f"{site}/{view}&corpus=hostile")
-        assert not page.locator("img[src*=evil], a[href*=evil], a[href^=javascript]").count(), view
+        assert not page.locator("img[src*=evil], a[href*='evil.invalid'], a[href^=javascript]").count(), view
     visit(page, f"{site}/page?url=s1.example&corpus=hostile")
     expect(page.get_by_text("</script> [b](javascript:c)").first).to_be_visible()
 
@@ -212,7 +244,13 @@ def test_from_a_directory_to_the_topics_that_set_a_category_apart(site, page, tm
         service.faults = [(".warc.gz", 503), ("cdx-", "drop")]
         visit(page, f"{site}/collect?corpus=collected")
         page.get_by_text("Crawl and mirror").click()
-        for label, value in (("Data URL", service.url), ("Index URL", service.url), ("Pause in seconds", 0), ("Seeds for each class", 80), ("Or a file on this machine", listed)):
+        for label, value in (
+            ("Data URL", service.url),
+            ("Index URL", service.url),
+            ("Pause in seconds", 0),
+            ("Seeds for each class", 80),
+            ("Or a file on this machine", listed),
+        ):
             enter(page, label, value)
         press(page, "Read it")
         enter(page, "Find a category", "fashion")
@@ -227,8 +265,14 @@ def test_from_a_directory_to_the_topics_that_set_a_category_apart(site, page, tm
 
 def test_it_listens_on_loopback_answers_to_its_own_names_and_leaves_nothing_behind(tmp_path, java, page):
     (tmp_path / "open").mkdir()
-    with browsing.dashboard(tmp_path / "w", "--host", "team.example", "--allow-folder", tmp_path / "open") as (address, process):
-        statuses = [httpx.get(address, headers={"Host": host}).status_code for host in ("localhost", "team.example", "rebound.example")]
+    with browsing.dashboard(tmp_path / "w", "--host", "team.example", "--allow-folder", tmp_path / "open") as (
+        address,
+        process,
+    ):
+        statuses = [
+            httpx.get(address, headers={"Host": host}).status_code
+            for host in ("localhost", "team.example", "rebound.example")
+        ]
         assert statuses == [200, 200, 400]
         visit(page, address)
         enter(page, "Or a file, folder or pattern on this machine", tmp_path / "open" / ".." / "w")

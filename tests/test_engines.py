@@ -1,4 +1,3 @@
-import contextlib
 import json
 import os
 import subprocess
@@ -9,8 +8,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-from browsing import free_port
 
+from cluster import kill_tree, standalone_cluster
 from crawlscope import tables
 from crawlscope.api import Corpus
 from crawlscope.engines import config
@@ -20,7 +19,20 @@ from crawlscope.progress import Progress
 from crawlscope.runs import planner, runner
 from crawlscope.sources.sample import DATES, FASHION
 
-STEPS = ("catalog", "vocabulary", "features", "forest", "linear", "classifier", "topics", "topic_profile", "clusters", "links", "ranks", "changes")
+STEPS = (
+    "catalog",
+    "vocabulary",
+    "features",
+    "forest",
+    "linear",
+    "classifier",
+    "topics",
+    "topic_profile",
+    "clusters",
+    "links",
+    "ranks",
+    "changes",
+)
 SETTINGS = {"positive": FASHION, "trees": 20, "topics": 6, "since": DATES[0]}
 
 
@@ -66,14 +78,25 @@ def test_auto_sends_only_large_steps_to_a_cluster_and_a_pin_wins(small_sample, j
 
 
 def test_without_java_the_local_engine_serves_and_says_why(small_sample, tmp_path):
-    command = [sys.executable, "-m", "crawlscope", "labels", "--engine", "spark", "--workspace", small_sample.store.workspace]
-    result = subprocess.run(command, env=os.environ | {"JAVA_HOME": str(tmp_path)}, capture_output=True, text=True, check=True)
+    command = [
+        sys.executable,
+        "-m",
+        "crawlscope",
+        "labels",
+        "--engine",
+        "spark",
+        "--workspace",
+        small_sample.store.workspace,
+    ]
+    result = subprocess.run(
+        command, env=os.environ | {"JAVA_HOME": str(tmp_path)}, capture_output=True, text=True, check=True
+    )
     assert "Spark needs Java 17 or newer" in result.stderr and FASHION in result.stdout
 
 
 def test_a_step_that_cannot_fit_is_refused_before_anything_runs(small_sample, monkeypatch):
     monkeypatch.setattr(planner, "_local_megabytes", lambda: 1_000)
-    with pytest.raises(EngineError, match="Topics would need about .* GB.*fewer"):
+    with pytest.raises(EngineError, match=r"Topics would need about .* GB.*fewer"):
         small_sample.topics(topics=500, topic_terms=500_000)
     assert small_sample.view().peek("pages") is None
 
@@ -95,7 +118,10 @@ def test_after_the_jvm_dies_the_next_job_starts_a_fresh_one(small_sample, java):
     assert Corpus(workspace=small_sample.store.workspace, engine="spark").result("labels").engine == "spark"
 
 
-@pytest.mark.parametrize(("answer", "message"), [(("far", True, "0.0"), "far has Crawlscope version 0.0"), (("far", False, None), "far cannot see the workspace")])
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [(("far", True, "0.0"), "far has Crawlscope version 0.0"), (("far", False, None), "far cannot see the workspace")],
+)
 def test_an_executor_that_cannot_serve_is_named(answer, message):
     import crawlscope
     from crawlscope.engines.spark import check_answers
@@ -104,46 +130,32 @@ def test_an_executor_that_cannot_serve_is_named(answer, message):
         check_answers([(*answer[:2], answer[2] or crawlscope.__version__)], Path("/shared"))
 
 
-def kill_tree(process):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        for one in [*reversed(psutil.Process(process.pid).children(recursive=True)), process][::-1]:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                one.kill()
-    process.wait()
-
-
-@contextlib.contextmanager
-def standalone_cluster(folder, memory="1g"):
-    """A master and two workers of one core each, on loopback. Yields the master's URL and the workers."""
-    import pyspark
-
-    home, port = Path(pyspark.__file__).parent, free_port()
-    environment = os.environ | {"SPARK_HOME": str(home), "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
-    environment["SPARK_DAEMON_JAVA_OPTS"] = "-Dspark.master.rest.enabled=false -XX:TieredStopAtLevel=1"
-
-    def launch(role, *arguments):
-        command = [home / "bin/spark-class", f"org.apache.spark.deploy.{role}", "--host", "127.0.0.1", "--webui-port", "0", *arguments]
-        return subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
-    url, processes = f"spark://127.0.0.1:{port}", [launch("master.Master", "--port", str(port))]
-    try:
-        while not any(one.laddr.port == port for one in psutil.Process(processes[0].pid).net_connections()):
-            time.sleep(0.1)
-        processes += [launch("worker.Worker", "--cores", "1", "--memory", memory, "--work-dir", folder / f"worker-{n}", url) for n in (1, 2)]
-        yield url, processes[1:]
-    finally:
-        for process in processes:
-            kill_tree(process)
-
-
 def test_a_cluster_that_loses_a_worker_gives_the_local_answer(small_sample, java, tmp_path):
     steps, settings = ("vocabulary", "forest", "classifier", "topics", "links"), {"shards": 2, "trees": 400}
     local = answers(small_sample, steps, **settings)
     small_sample.store.clear_results()
     flags = [f"--{name}={value}" for name, value in (SETTINGS | settings).items()]
     with standalone_cluster(tmp_path) as (url, workers):
-        command = [sys.executable, "-m", "crawlscope", "explain", *steps, "--run", "--json", *flags, "--engine", "spark", "--master", url]
-        with subprocess.Popen([*command, "--workspace", small_sample.store.workspace], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as driver:
+        command = [
+            sys.executable,
+            "-m",
+            "crawlscope",
+            "explain",
+            *steps,
+            "--run",
+            "--json",
+            *flags,
+            "--engine",
+            "spark",
+            "--master",
+            url,
+        ]
+        with subprocess.Popen(
+            [*command, "--workspace", small_sample.store.workspace],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as driver:
             assert any("Random forest" in line for line in driver.stderr)
             assert all(psutil.Process(worker.pid).children() for worker in workers)
             time.sleep(0.3)
@@ -157,4 +169,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_answer(small_sample, java
 def test_the_dashboards_default_engine_is_spark(tmp_path):
     assert config.saved_config(tmp_path).engine == "spark"
     config.save_config(tmp_path, EngineConfig("auto", pins=("bag=local",)))
-    assert config.saved_config(tmp_path).pinned == {"bag": "local"} and tables.read_json(tmp_path / "engine.json")["engine"] == "auto"
+    assert (
+        config.saved_config(tmp_path).pinned == {"bag": "local"}
+        and tables.read_json(tmp_path / "engine.json")["engine"] == "auto"
+    )

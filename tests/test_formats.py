@@ -72,7 +72,9 @@ SAVED = {
     "titled.xlsx": spreadsheet([["My crawl"], [], HEADER, *ROWS]),
     "array.json": json.dumps(OBJECTS, indent=1).encode("utf-8-sig"),
     "wrapped.json": json.dumps({"pages": OBJECTS}).encode(),
-    "c4.json.gz": gzip.compress("\n".join(json.dumps(one).replace('"date"', '"timestamp"') for one in OBJECTS).encode()),
+    "c4.json.gz": gzip.compress(
+        "\n".join(json.dumps(one).replace('"date"', '"timestamp"') for one in OBJECTS).encode()
+    ),
     "scrapy.jl": "\r\n\r\n".join(json.dumps(one | {"text": [one["text"]]}) for one in OBJECTS).encode(),
 }
 
@@ -88,7 +90,11 @@ def test_a_table_reads_the_same_however_it_was_saved(corpus, tmp_path, name):
     ("content", "cause", "cure"),
     [
         (dated("03/04/2024", "02/01/2024"), "--date-order", {"date_order": "day-first"}),
-        (CLEAN.replace(b"url,text", b"where,what"), "Its columns are: where, what", {"column": ["url=where", "text=what"]}),
+        (
+            CLEAN.replace(b"url,text", b"where,what"),
+            "Its columns are: where, what",
+            {"column": ["url=where", "text=what"]},
+        ),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_its_cause(corpus, tmp_path, content, cause, cure):
@@ -104,11 +110,17 @@ def test_an_ambiguous_table_is_refused_with_its_cause(corpus, tmp_path, content,
     [
         ("list.txt", b"a.example  b.example\tc.example\r\n\r\nb.example c.example\r\nc.example\r\n"),
         ("list.txt", "# links\na.example b.example c.example\nb.example c.example".encode("utf-16")),
-        ("frog.csv", b'\xef\xbb\xbf"All Inlinks"\n"Type","Source","Destination","Anchor"\n"HREF","a.example","b.example","x"\n'
-         b'"Hyperlink","a.example","c.example",""\n"Image","a.example","i.example",""\n"Hyperlink","b.example","c.example",""'),
-        ("part-00000", b"20200101,a.example,b.example,x\n20200101,a.example,c.example,y\n20200101,b.example,c.example,z\n"),
+        (
+            "frog.csv",
+            b'\xef\xbb\xbf"All Inlinks"\n"Type","Source","Destination","Anchor"\n"HREF","a.example","b.example","x"\n'
+            b'"Hyperlink","a.example","c.example",""\n"Image","a.example","i.example",""\n"Hyperlink","b.example","c.example",""',
+        ),
+        (
+            "part-00000",
+            b"20200101,a.example,b.example,x\n20200101,a.example,c.example,y\n20200101,b.example,c.example,z\n",
+        ),
     ],
-)  # fmt: skip
+)
 def test_links_in_every_layout(corpus, tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     assert corpus.add(tmp_path / name).links == 3
@@ -132,7 +144,10 @@ def test_subfolders_are_labels_and_members_stay_inside(corpus, tmp_path, kind):
         with tarfile.open(path, "w:gz") as archive:
             archive.add(tmp_path / "in" / "pages", "/pages")
     corpus.add(path)
-    assert [(row["labels"], row["text"]) for row in corpus.pages().to_pylist()] == [(["Arts/Music"], "guitar"), (["Sport"], "fußball")]
+    assert [(row["labels"], row["text"]) for row in corpus.pages().to_pylist()] == [
+        (["Arts/Music"], "guitar"),
+        (["Sport"], "fußball"),
+    ]
     assert {one.name for one in tmp_path.iterdir()} == {"in", "workspace"}
 
 
@@ -174,42 +189,79 @@ def test_a_cut_archive_keeps_its_whole_records_and_says_so(corpus, tmp_path, pac
 
 
 def test_a_wet_and_its_wat_give_one_page(corpus, tmp_path):
-    html = {"Head": {"Base": "/docs/"}, "Links": [{"path": "A@/href", "url": "b", "text": "B"}, {"path": "IMG@/src", "url": "i"}, {}]}
+    html = {
+        "Head": {"Base": "/docs/"},
+        "Links": [{"path": "A@/href", "url": "b", "text": "B"}, {"path": "IMG@/src", "url": "i"}, {}],
+    }
     envelope = {
-        "WARC-Header-Metadata": {"WARC-Type": "response", "WARC-Target-URI": "http://a.example/", "WARC-Date": "2024-01-01T00:00:00Z"},
+        "WARC-Header-Metadata": {
+            "WARC-Type": "response",
+            "WARC-Target-URI": "http://a.example/",
+            "WARC-Date": "2024-01-01T00:00:00Z",
+        },
         "Payload-Metadata": {"HTTP-Response-Metadata": {"HTML-Metadata": html}},
     }
-    for name, kind, body, date in (("a.wet", "conversion", "the text", "2024-01-01"), ("a.wat", "metadata", json.dumps({"Envelope": envelope}), "2024-02-02")):
+    for name, kind, body, date in (
+        ("a.wet", "conversion", "the text", "2024-01-01"),
+        ("a.wat", "metadata", json.dumps({"Envelope": envelope}), "2024-02-02"),
+    ):
         with (tmp_path / name).open("wb") as file:
             writer = WARCWriter(file)
-            writer.write_record(writer.create_warc_record("http://a.example/", kind, io.BytesIO(body.encode()), len(body), warc_headers_dict={"WARC-Date": f"{date}T00:00:00Z"}))
+            writer.write_record(
+                writer.create_warc_record(
+                    "http://a.example/",
+                    kind,
+                    io.BytesIO(body.encode()),
+                    len(body),
+                    warc_headers_dict={"WARC-Date": f"{date}T00:00:00Z"},
+                )
+            )
         corpus.add(tmp_path / name)
     assert corpus.pages()["text"].to_pylist() == ["the text"]
     assert corpus.referrers("a.example/docs/b", as_of="2024-01-01") == ["http://a.example/"]
 
 
 def test_bad_rows_are_counted_with_their_places(corpus, tmp_path):
-    (tmp_path / "t.jsonl").write_text('{"url": "a.example", "text": "x"}\n{broken\n{"url": "http://[", "text": "y"}\n{"text": "z"}\n')
+    (tmp_path / "t.jsonl").write_text(
+        '{"url": "a.example", "text": "x"}\n{broken\n{"url": "http://[", "text": "y"}\n{"text": "z"}\n'
+    )
     imported = corpus.add(tmp_path / "t.jsonl")
     assert (imported.pages, imported.skipped) == (1, {"not valid JSON": 1, "the URL is not valid": 1, "no URL": 1})
     assert imported.examples["not valid JSON"] == [f"{tmp_path / 't.jsonl'}, row 2"]
 
 
 def warcio_pages(stream):
-    found = set()
+    found, digests = set(), set()
     for record in ArchiveIterator(stream, arc2warc=True):
         url, http = record.rec_headers.get("WARC-Target-URI", ""), record.http_headers
         if record.rec_type == "conversion":
             found.add(urls.page_key(url))
         elif record.rec_type in ("response", "revisit") and http and url.startswith("http"):
-            is_text = any(kind in http.get("Content-Type", "") for kind in ("html", "text/plain")) and not url.endswith("/robots.txt")
-            if http.get_statuscode() == "200" and is_text:
+            is_text = any(kind in http.get("Content-Type", "") for kind in ("html", "text/plain")) and not url.endswith(
+                "/robots.txt"
+            )
+            digests |= {record.rec_headers["WARC-Payload-Digest"]} if record.rec_type == "response" else set()
+            if http.get_statuscode() == "200" and is_text and record.rec_headers["WARC-Payload-Digest"] in digests:
                 found.add(urls.page_key(url))
     return found
 
 
-ARCHIVES = [f"archives/{name}" for name in ("angle-brackets.warc.gz", "browsertrix.wacz", "chunked.warc", "example.arc.gz", "gzipped-whole.warc.gz", "heritrix.warc.gz", "revisits.warc.gz", "wget.warc.gz")]
-ARCHIVES += [f"commoncrawl/{name}" for name in ("cc-main-2020-34.warc.gz", "whirlwind.warc.gz", "whirlwind.warc.wet.gz")]
+ARCHIVES = [
+    f"archives/{name}"
+    for name in (
+        "angle-brackets.warc.gz",
+        "browsertrix.wacz",
+        "chunked.warc",
+        "example.arc.gz",
+        "gzipped-whole.warc.gz",
+        "heritrix.warc.gz",
+        "revisits.warc.gz",
+        "wget.warc.gz",
+    )
+]
+ARCHIVES += [
+    f"commoncrawl/{name}" for name in ("cc-main-2020-34.warc.gz", "whirlwind.warc.gz", "whirlwind.warc.wet.gz")
+]
 
 
 @pytest.mark.parametrize("name", ARCHIVES)
@@ -218,22 +270,45 @@ def test_real_archives_give_the_pages_that_warcio_finds(corpus, data, name):
     if name.endswith(".wacz"):
         with zipfile.ZipFile(data / name) as archive:
             parts = [archive.read(member) for member in archive.namelist() if member.startswith("archive/")]
-    expected = set().union(*(warcio_pages(io.BytesIO(gzip.decompress(one) if one[:2] == b"\x1f\x8b" else one)) for one in parts))
+    expected = set().union(
+        *(warcio_pages(io.BytesIO(gzip.decompress(one) if one[:2] == b"\x1f\x8b" else one)) for one in parts)
+    )
     assert corpus.add(data / name).pages == len(expected) > 0
-
-
-@pytest.mark.parametrize("name", ["dmoz", "webkb.parquet", "wikispeedia.parquet", "20news.parquet", "modern-html.parquet", "terms-history.parquet"])
-def test_real_tables_give_a_capture_for_each_row(real, data, name):
-    table = pq.read_table(data / name)
-    (made,) = real(name).store.snapshot().imports
-    assert made.captures + sum(made.skipped.values()) == len(table) and sum(made.skipped.values()) <= 1
-    assert made.pages == (len({urls.page_key(url) for url in table["url"].to_pylist() if url}) if "url" in table.column_names else len(table))
 
 
 @pytest.mark.parametrize(
     "name",
-    ["README.md", "directory/content_sample.rdf.u8", "directory/structure_sample.rdf.u8", "directory/dmoz_health_animal_scrape.csv"]
-    + [f"commoncrawl/{name}" for name in ("collinfo.json", "index_api_lines.jsonl", "zipnum-sample.cdx.gz", "zipnum-sample.idx", "whirlwind.warc.wat.gz")],
+    ["dmoz", "webkb.parquet", "wikispeedia.parquet", "20news.parquet", "modern-html.parquet", "terms-history.parquet"],
+)
+def test_real_tables_give_a_capture_for_each_row(real, data, name):
+    table = pq.read_table(data / name)
+    (made,) = real(name).store.snapshot().imports
+    assert made.captures + sum(made.skipped.values()) == len(table) and sum(made.skipped.values()) <= 1
+    assert made.pages == (
+        len({urls.page_key(url) for url in table["url"].to_pylist() if url})
+        if "url" in table.column_names
+        else len(table)
+    )
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "README.md",
+        "directory/content_sample.rdf.u8",
+        "directory/structure_sample.rdf.u8",
+        "directory/dmoz_health_animal_scrape.csv",
+    ]
+    + [
+        f"commoncrawl/{name}"
+        for name in (
+            "collinfo.json",
+            "index_api_lines.jsonl",
+            "zipnum-sample.cdx.gz",
+            "zipnum-sample.idx",
+            "whirlwind.warc.wat.gz",
+        )
+    ],
 )
 def test_other_real_files_are_refused_by_name(tmp_path, data, name):
     with pytest.raises(InputError, match=name):
@@ -241,7 +316,11 @@ def test_other_real_files_are_refused_by_name(tmp_path, data, name):
 
 
 FUZZED = {name: SAVED[name] for name in ("titled.csv", "scrapy.jl", "array.json", "packed.csv.gz", "titled.xlsx")}
-FUZZED |= {"a.warc": archive_of(3, False), "a.warc.gz": archive_of(3), "links.txt": b"a.example b.example\nb.example c.example\n"}
+FUZZED |= {
+    "a.warc": archive_of(3, False),
+    "a.warc.gz": archive_of(3),
+    "links.txt": b"a.example b.example\nb.example c.example\n",
+}
 
 
 @pytest.mark.parametrize("name", FUZZED)
@@ -251,10 +330,13 @@ def test_damaged_files_give_rows_or_a_message_never_a_crash(tmp_path, name):
         content = bytearray(FUZZED[name])
         for _ in range(draw.randint(0, 4)):
             at = draw.randrange(len(content) + 1)
-            content[at : at + draw.choice([0, 1, 1, 30, 10**6])] = draw.choice([b"", draw.randbytes(2), b'"', b"\n", b"\0", b"-1", b"9" * 30])
+            content[at : at + draw.choice([0, 1, 1, 30, 10**6])] = draw.choice(
+                [b"", draw.randbytes(2), b'"', b"\n", b"\0", b"-1", b"9" * 30]
+            )
         (tmp_path / name).write_bytes(content)
         try:
-            outcomes.add(any([len(batch) for _, batch in files.read_files(files.find_files([tmp_path / name]), ImportOptions(), Skips())]))
+            batches = list(files.read_files(files.find_files([tmp_path / name]), ImportOptions(), Skips()))
+            outcomes.add(any(len(batch) for _, batch in batches))
         except InputError as error:
             assert name in str(error)
     assert True in outcomes

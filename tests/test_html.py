@@ -42,5 +42,8 @@ def test_the_declared_encoding_is_honoured(body, charset):
 def test_main_text_of_real_pages(data):
     rows = pq.read_table(data / "modern-html.parquet").to_pylist()
     bodies = [row["html"].encode() if isinstance(row["html"], str) else row["html"] for row in rows]
-    scores = [word_f1(html.extract(body, "utf-8").text, row["main_content"] or "") for body, row in zip(bodies, rows, strict=True)]
+    scores = [
+        word_f1(html.extract(body, "utf-8").text, row["main_content"] or "")
+        for body, row in zip(bodies, rows, strict=True)
+    ]
     assert sum(scores) / len(scores) >= 0.85

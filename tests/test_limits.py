@@ -7,10 +7,10 @@ import subprocess
 import sys
 
 import pytest
-from test_formats import archive_of
 
 from crawlscope.sources import limits
 from crawlscope.text import html
+from test_formats import archive_of
 
 MEGABYTE = gzip.compress(b"a" * (1 << 20))
 
@@ -30,7 +30,11 @@ def imported(tmp_path, name, content):
     ("name", "content", "message"),
     [
         ("line.csv.gz", gzip.compress(b"url,text\n") + MEGABYTE * 8_000, "has a line of over 32 MiB"),
-        ("bomb.warc.gz", gzip.compress(b"WARC/1.0\r\nContent-Length: 99999999999\r\n\r\n") + MEGABYTE * 2_000, "unpacks to over 500 times"),
+        (
+            "bomb.warc.gz",
+            gzip.compress(b"WARC/1.0\r\nContent-Length: 99999999999\r\n\r\n") + MEGABYTE * 2_000,
+            "unpacks to over 500 times",
+        ),
     ],
     ids=["line", "bomb"],
 )

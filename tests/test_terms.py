@@ -10,7 +10,9 @@ from crawlscope.errors import InputError, MissingDataError
 def random_pages(n_pages=400):
     random = np.random.default_rng(1)
     labels = random.choice(["a/x", "a/y", "b"], n_pages).tolist()
-    texts = [" ".join(f"term{n}" for n in random.zipf(1.3, 30) + len(label) + (label == "a/y") if n < 90) for label in labels]
+    texts = [
+        " ".join(f"term{n}" for n in random.zipf(1.3, 30) + len(label) + (label == "a/y") if n < 90) for label in labels
+    ]
     return {"url": [f"http://site{n % 80}.example/{n}" for n in range(n_pages)], "label": labels, "text": texts}
 
 
@@ -29,7 +31,10 @@ def test_the_vocabulary_counts_sites_pages_and_uses(corpus, add, shards):
     }
 
 
-@pytest.mark.parametrize(("positive", "class_of"), [("A", {"a/x": "A", "a/y": "A", "b": "the rest"}), ((), {"a/x": "a", "a/y": "a", "b": "b"})])
+@pytest.mark.parametrize(
+    ("positive", "class_of"),
+    [("A", {"a/x": "A", "a/y": "A", "b": "the rest"}), ((), {"a/x": "a", "a/y": "a", "b": "b"})],
+)
 def test_chi_square_matches_scipy(corpus, add, positive, class_of):
     pages = random_pages()
     add(**pages)
@@ -53,8 +58,14 @@ def test_chi_square_over_many_classes_matches_scipy():
 
 def test_copies_count_once_and_carry_all_their_labels(corpus, add):
     story = " ".join(f"word{n}" for n in range(200))
-    add(url=["a.example", "b.example", "c.example", "d.example"], text=[story, story, story + " extra", "other text"], label=["x", "y", "y", "y"])
-    examples = {copies: corpus.result("selection", copies=copies).summary["examples"] for copies in ("near", "exact", "keep")}
+    add(
+        url=["a.example", "b.example", "c.example", "d.example"],
+        text=[story, story, story + " extra", "other text"],
+        label=["x", "y", "y", "y"],
+    )
+    examples = {
+        copies: corpus.result("selection", copies=copies).summary["examples"] for copies in ("near", "exact", "keep")
+    }
     assert examples == {"near": 2, "exact": 3, "keep": 4}
     assert corpus.result("classes", positive="x").summary["label_counts"] == {"the rest": 1, "x": 1}
     assert len(corpus.pages()) == 4
@@ -94,7 +105,11 @@ def test_the_sample_is_stratified_and_stable(corpus, add):
     add(**{name: values[:500] for name, values in pages.items()})
     before = chosen()
     for label in set(pages["label"]):
-        own = {url.removeprefix("http://") for url, one in zip(pages["url"][:500], pages["label"], strict=False) if one == label}
+        own = {
+            url.removeprefix("http://")
+            for url, one in zip(pages["url"][:500], pages["label"], strict=False)
+            if one == label
+        }
         assert len(own & before) == np.ceil(0.2 * len(own))
     add(**{name: values[500:] for name, values in pages.items()})
     assert len(before & chosen()) >= 0.9 * len(before)

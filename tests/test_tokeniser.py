@@ -14,7 +14,10 @@ from crawlscope.text.tokeniser import terms_of, tokenise
 def counted(texts):
     counts = tokenise([pa.array(texts, pa.string())]).counts
     terms = counts.terms.take(counts.ids).to_pylist()
-    return [dict(zip(terms[a:b], counts.counts[a:b].tolist(), strict=True)) for a, b in zip(counts.ends, counts.ends[1:], strict=False)]
+    return [
+        dict(zip(terms[a:b], counts.counts[a:b].tolist(), strict=True))
+        for a, b in zip(counts.ends, counts.ends[1:], strict=False)
+    ]
 
 
 def plainly(text):

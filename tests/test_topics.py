@@ -3,7 +3,6 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
-from test_classifier import as_counts
 
 from bench import judge
 from crawlscope.explore import topics
@@ -12,6 +11,7 @@ from crawlscope.models.topic_model import TopicModel
 from crawlscope.models.topic_profile import read_mixtures
 from crawlscope.progress import Progress
 from crawlscope.sources.sample import FASHION, THEMES
+from test_classifier import as_counts
 
 
 @pytest.fixture(scope="module")
@@ -62,9 +62,13 @@ def test_the_number_of_threads_changes_nothing(planted, monkeypatch):
 def test_coherence_and_perplexity_match_the_benchmarks_judge(planted):
     *_, dense, model = planted
     top = np.argsort(-model.weights, axis=1)[:, :10]
-    assert topic_checks.coherence(as_counts(dense), top).mean() == pytest.approx(judge.npmi(model.weights, sparse.csr_array(dense)))
+    assert topic_checks.coherence(as_counts(dense), top).mean() == pytest.approx(
+        judge.npmi(model.weights, sparse.csr_array(dense))
+    )
     held = dense[:200]
-    assert topic_checks.perplexity(model, as_counts(held)) == pytest.approx(judge.perplexity(model.weights, sparse.csr_array(held)), rel=1e-3)
+    assert topic_checks.perplexity(model, as_counts(held)) == pytest.approx(
+        judge.perplexity(model.weights, sparse.csr_array(held)), rel=1e-3
+    )
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -73,20 +77,39 @@ def test_the_map_is_what_pyldavis_would_prepare(planted):
     from scipy.spatial.distance import jensenshannon, pdist, squareform
 
     *_, dense, model = planted
-    mixtures, lengths, terms = lda.infer(model, as_counts(dense), Progress()).astype(float), dense.sum(1), model.terms.to_pylist()
+    mixtures, lengths, terms = (
+        lda.infer(model, as_counts(dense), Progress()).astype(float),
+        dense.sum(1),
+        model.terms.to_pylist(),
+    )
     ours = topic_map.prepare(terms, model.weights, lengths @ mixtures)
     points = np.column_stack([ours["mdsDat"]["x"], ours["mdsDat"]["y"]])
-    theirs = pyLDAvis.prepare(model.weights, mixtures, lengths, terms, dense.sum(0), lambda_step=0.05, mds=lambda _: points, n_jobs=1, sort_topics=False).to_dict()
+    theirs = pyLDAvis.prepare(
+        model.weights,
+        mixtures,
+        lengths,
+        terms,
+        dense.sum(0),
+        lambda_step=0.05,
+        mds=lambda _: points,
+        n_jobs=1,
+        sort_topics=False,
+    ).to_dict()
 
     def rows(data):
         table = data["tinfo"]
-        return {(table["Category"][i], term): (table["Freq"][i], table["loglift"][i]) for i, term in enumerate(table["Term"])}
+        return {
+            (table["Category"][i], term): (table["Freq"][i], table["loglift"][i])
+            for i, term in enumerate(table["Term"])
+        }
 
     assert ours.keys() == theirs.keys() and rows(ours).keys() == rows(theirs).keys()
     assert np.allclose([rows(ours)[key] for key in rows(theirs)], list(rows(theirs).values()), atol=0.01)
     assert ours["mdsDat"]["Freq"] == pytest.approx(theirs["mdsDat"]["Freq"])
     three = model.weights[:3]  # Three points always fit in a plane, so their distances must come out exactly.
-    assert squareform(pdist(topic_map.coordinates(three))) == pytest.approx(squareform(pdist(three, jensenshannon)) ** 2, abs=1e-4)
+    assert squareform(pdist(topic_map.coordinates(three))) == pytest.approx(
+        squareform(pdist(three, jensenshannon)) ** 2, abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("n_topics", [1, 3])
@@ -150,7 +173,9 @@ def test_a_sweep_finds_the_planted_number_of_themes(sample):
     assert result.summary["suggested"] == "14" and right["perplexity"] < few["perplexity"]
 
 
-@pytest.mark.parametrize("subset", [{"only_label": FASHION}, {"search": "dress silk"}, {"accepted": True, "positive": FASHION}])
+@pytest.mark.parametrize(
+    "subset", [{"only_label": FASHION}, {"search": "dress silk"}, {"accepted": True, "positive": FASHION}]
+)
 def test_topics_fit_on_a_subset(sample, subset):
     members = sample.result("selection", **subset).table("members")["page"]
     fashion = {url.removeprefix("https://").rstrip("/") for url in sample.pages(label=FASHION)["url"].to_pylist()}

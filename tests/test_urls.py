@@ -7,10 +7,14 @@ from crawlscope import urls
 
 labels = st.from_regex(r"[a-v][a-z0-9]{0,5}", fullmatch=True)
 hosts = st.builds("{}.{}".format, labels, st.sampled_from(["com", "co.uk", "example"]))
-paths = st.lists(st.text("abcXYZ~é-_", min_size=1, max_size=5), max_size=3).map(lambda parts: "".join(f"/{p}" for p in parts))
+paths = st.lists(st.text("abcXYZ~é-_", min_size=1, max_size=5), max_size=3).map(
+    lambda parts: "".join(f"/{p}" for p in parts)
+)
 
 
-@given(hosts, paths, st.sampled_from(["http://", "https://", "HTTP://", ""]), st.booleans(), st.booleans(), st.booleans())
+@given(
+    hosts, paths, st.sampled_from(["http://", "https://", "HTTP://", ""]), st.booleans(), st.booleans(), st.booleans()
+)
 def test_spellings_of_a_page_share_its_key(host, path, scheme, www, shouted, encoded):
     spelled = "".join(c if c == "/" else "".join(f"%{b:02x}" for b in c.encode()) for c in path) if encoded else path
     port = ":443" if scheme == "https://" else ""
@@ -34,12 +38,25 @@ def test_other_schemes_are_no_links(url):
 
 
 def test_path_case_query_and_port_matter():
-    assert len({urls.page_key(url) for url in ("a.com/x", "a.com/X", "a.com/x?p=1", "a.com:81/x", "a.com/x%2Fy", "a.com/x/y")}) == 6
+    assert (
+        len(
+            {
+                urls.page_key(url)
+                for url in ("a.com/x", "a.com/X", "a.com/x?p=1", "a.com:81/x", "a.com/x%2Fy", "a.com/x/y")
+            }
+        )
+        == 6
+    )
 
 
 @pytest.mark.parametrize(
     ("page", "site"),
-    [("a.b.example.co.uk/x", "example.co.uk"), ("me.blogspot.com", "me.blogspot.com"), ("192.0.2.7:81/x", "192.0.2.7"), ("row:1-a", None)],
+    [
+        ("a.b.example.co.uk/x", "example.co.uk"),
+        ("me.blogspot.com", "me.blogspot.com"),
+        ("192.0.2.7:81/x", "192.0.2.7"),
+        ("row:1-a", None),
+    ],
 )
 def test_sites(page, site):
     assert urls.site_of(page) == site

@@ -23,6 +23,6 @@ class PageQuery(Declared):
     @property
     def steps(self) -> list[str]:
         """The results that answering needs."""
-        wanted = {"word_index": self.words, "topics": self.topic, "clusters": self.cluster, "classifier": self.predicted}
-        steps = [step for step, value in wanted.items() if value]
+        wanted = {"words": "word_index", "topic": "topics", "cluster": "clusters", "predicted": "classifier"}
+        steps = [step for name, step in wanted.items() if getattr(self, name)]
         return ["catalog", *(["selection"] if steps else []), *steps]

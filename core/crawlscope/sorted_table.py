@@ -66,7 +66,7 @@ class SortedTable:
         bounds = np.searchsorted(rows[order], self._starts)
         parts = [
             self._read(group, columns).take(rows[order[bounds[group] : bounds[group + 1]]] - self._starts[group])
-            for group in np.flatnonzero(np.diff(bounds))
+            for group in np.flatnonzero(np.diff(bounds)).tolist()
         ]
         return pa.concat_tables(parts).take(np.argsort(order)) if parts else self.rows(range(0), columns)
 

@@ -29,7 +29,8 @@ def show_import(output: "Output", imported: "Imported", **more: Any) -> None:
         click.echo("Nothing new: all of this was imported before.")
     else:
         click.echo(
-            f"Import {imported.number}: {imported.pages:,} pages, {imported.captures:,} captures, {imported.links:,} links"
+            f"Import {imported.number}: {imported.pages:,} pages, {imported.captures:,} captures, "
+            f"{imported.links:,} links"
         )
         for reason, count in imported.skipped.items():
             example = "".join(f" (such as {printable(one)})" for one in imported.examples.get(reason, [])[:1])

@@ -69,9 +69,16 @@ def word(corpus: "Corpus", output: "Output", typed: str, **given: Any) -> None:
 @settings("date")
 @table_options
 def links(
-    corpus: "Corpus", output: "Output", style: str, count: bool, scope: str, indirect: bool, same_site: bool,
-    url: str = "", **given: Any,
-) -> None:  # fmt: skip
+    corpus: "Corpus",
+    output: "Output",
+    style: str,
+    count: bool,
+    scope: str,
+    indirect: bool,
+    same_site: bool,
+    url: str = "",
+    **given: Any,
+) -> None:
     """List who links to URL, or the whole reference index."""
     from crawlscope.cli.output import printable
     from crawlscope.explore import links as reading
@@ -105,8 +112,12 @@ def links(
 
 
 @command()
-@click.option("--by", type=click.Choice(["referrers", "from_other_sites", "pagerank", "sites", "seeds"]), default="referrers",
-              help="Rank pages by one of the first three, rank sites, or suggest sites that the corpus lacks.")  # fmt: skip
+@click.option(
+    "--by",
+    type=click.Choice(["referrers", "from_other_sites", "pagerank", "sites", "seeds"]),
+    default="referrers",
+    help="Rank pages by one of the first three, rank sites, or suggest sites that the corpus lacks.",
+)
 @settings(*MODELS)
 @table_options
 def ranks(corpus: "Corpus", output: "Output", by: str, **given: Any) -> None:

@@ -79,10 +79,8 @@ class SparkEngine:
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         options = _options(config)
-        options["spark.driver.extraJavaOptions"] = " ".join(
-            [f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"]
-            + [options.get("spark.driver.extraJavaOptions", "")]
-        )
+        logging = f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"
+        options["spark.driver.extraJavaOptions"] = f"{logging} {options.get('spark.driver.extraJavaOptions', '')}"
         try:
             self._session = SparkSession.builder.config(map=dict(options)).getOrCreate()
         except Exception as error:

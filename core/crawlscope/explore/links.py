@@ -162,7 +162,8 @@ def new_seeds(view: View, limit: int = 0) -> pa.Table:
         raise InputError("Seeds come from the pages that a classifier accepts, so choose a positive label.")
     view = view.changed(accepted=False)
     return tables.select(
-        """select t.site, count(distinct s.site) as referring_sites, count(distinct s.node) as accepted_pages, min(t.url) as url
+        """select t.site, count(distinct s.site) as referring_sites, count(distinct s.node) as accepted_pages,
+            min(t.url) as url
            from {members} m semi join (from {scores} where predicted = 1) using (example)
            join {nodes} s on s.page = m.page join {edges} e on e.source = s.node join {nodes} t on t.node = e.target
            where t.site not in (select site from {catalog} where site is not null and content is not null)

@@ -39,7 +39,10 @@ def _matching(view: View, query: PageQuery) -> tuple[str, list[Any], dict[str, A
     def join(name: str, rows: Any, sql: str, rank: str = "", by: View = view) -> None:
         nonlocal joins
         sources.update({name: rows, f"{name}_members": by.get("selection").files("members")})
-        joins += f" join (select page {rank and ', ' + rank} from {{{name}_members}} join ({sql}) using (example)) using (page)"
+        joins += (
+            f" join (select page {rank and ', ' + rank} from {{{name}_members}} join ({sql}) using (example)) "
+            "using (page)"
+        )
         ranks.extend([rank] if rank else [])
 
     if query.words:

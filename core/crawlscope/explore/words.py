@@ -44,7 +44,10 @@ def look_up(view: View, typed: str) -> Word:
     if counts is None:
         reason = "No selected page holds it."
     elif counts["sites"] < settings.min_sites:
-        reason = f"It is on {counts['sites']} {unit}{'s' * (counts['sites'] > 1)}, and the vocabulary needs {settings.min_sites}."
+        reason = (
+            f"It is on {counts['sites']} {unit}{'s' * (counts['sites'] > 1)}, and the vocabulary needs "
+            f"{settings.min_sites}."
+        )
     elif len(term) < settings.min_length:
         reason = f"It is shorter than {settings.min_length} characters."
     else:
@@ -76,7 +79,8 @@ def spread(view: View, term: str, limit: int = 15) -> tuple[pa.Table, pa.Table]:
     )
     by_label = tables.select(
         """select label, n as pages, n / pages as share from {labels}
-           join (select label, count(*) as n from (select unnest(labels) as label from {holding}) group by 1) using (label)
+           join (select label, count(*) as n from (select unnest(labels) as label from {holding}) group by 1)
+               using (label)
            order by n / (pages + 20) desc, label limit ?""",
         [limit],
         holding=holding,

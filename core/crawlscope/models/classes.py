@@ -1,6 +1,6 @@
 """Each example's class, and the split of whole sites into train, validation and test."""
 
-import os.path
+import itertools
 
 import numpy as np
 import pyarrow as pa
@@ -80,7 +80,8 @@ def _all_classes(rows: pa.Table, classes: np.ndarray) -> tuple[list[str], int]:
     """Fill in a class for each label at the first depth where labels differ. Pages in several get none."""
     encoded = rows["label"].combine_chunks().dictionary_encode()
     paths = [label.split("/") for label in encoded.dictionary.to_pylist()]
-    depth = 1 + len(os.path.commonprefix([[name.lower() for name in path] for path in paths]))
+    levels = zip(*paths, strict=False)
+    depth = 1 + len(list(itertools.takewhile(lambda names: len({name.lower() for name in names}) == 1, levels)))
     spelled = {"/".join(path[:depth]).lower(): "/".join(path[:depth]) for path in sorted(paths)}
     numbers = {name: number for number, name in enumerate(sorted(spelled))}
     of_row = np.array([numbers["/".join(path[:depth]).lower()] for path in paths], np.int32)[encoded.indices.to_numpy()]

@@ -56,8 +56,8 @@ def _learned_alpha(page_counts: np.ndarray, alpha: np.ndarray) -> np.ndarray:
 
 
 def fit(
-    counts: TermCounts, n_topics: int, passes: int, alpha: float, beta: float, seed: tuple[int, ...], progress: Progress,
-    start: TopicModel | None = None, elsewhere: np.ndarray | None = None,
+    counts: TermCounts, n_topics: int, passes: int, alpha: float, beta: float, seed: tuple[int, ...],
+    progress: Progress, start: TopicModel | None = None, elsewhere: np.ndarray | None = None,
 ) -> TopicModel:  # fmt: skip
     """An `alpha` of 0 is learned. To refine `start` on one shard of many, give the others' tokens as `elsewhere`."""
     random = np.random.default_rng(seed)
@@ -130,7 +130,7 @@ def fit(
 
 
 def infer(topics: TopicModel, counts: TermCounts, progress: Progress) -> np.ndarray:
-    """(rows, topics): the share of each row's tokens in each topic, with the topics fixed. An empty row gets the prior."""
+    """(rows, topics): the share of each row's tokens in each fixed topic. An empty row gets the prior."""
     n_topics = len(topics.alpha)
     term_rows, alphas, scale = _padded(topics.counts), _padded(topics.alpha), _padded(1 / topics.counts.sum(0))
     page_counts = np.ones((len(counts), len(alphas)), np.float32)

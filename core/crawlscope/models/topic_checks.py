@@ -12,7 +12,9 @@ from crawlscope.text.stop_lists import listed_languages, stop_words
 N_JUDGED = 10
 JUDGE_ROUNDS, JUDGE_PRIOR = 30, 0.1
 _FURNITURE = frozenset(
-    ["home", "contact", "login", "log", "sign", "signup", "register", "menu", "navigation", "skip", "search", "cart", "checkout", "account", "copyright", "rights", "reserved", "sitemap", "faq", "faqs", "facebook", "twitter", "instagram", "youtube", "linkedin", "pinterest", "rss", "newsletter", "subscribe", "toggle", "click", "javascript", "browser", "enable", "powered", "top", "previous", "share", "blog", "http", "https", "www", "com", "html", "htm", "gif", "jpg"]
+    """home contact login log sign signup register menu navigation skip search cart checkout account copyright rights
+    reserved sitemap faq faqs facebook twitter instagram youtube linkedin pinterest rss newsletter subscribe toggle
+    click javascript browser enable powered top previous share blog http https www com html htm gif jpg""".split()
 )
 
 

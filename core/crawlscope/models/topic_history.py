@@ -37,7 +37,8 @@ def build(work: Work) -> Summary:
 def _live_contents(job: Job, snapshot: Snapshot, window: as_of.Window) -> tuple[list[str], Path]:
     """Up to twelve capture days, spread evenly over the time, and each day's live contents."""
     seen = tables.select(
-        f"select distinct time // {times.DAY} as day from {{captures}} where time is not null and {window.until} order by 1",
+        f"select distinct time // {times.DAY} as day from {{captures}} where time is not null and "
+        f"{window.until} order by 1",
         captures=snapshot.capture_files,
     )["day"].to_numpy()
     if len(seen) > MAX_DATES:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, uint64
+from numba import int64, njit, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from crawlscope.engines.local import in_threads
@@ -178,7 +178,7 @@ def _grow(
         while True:  # Down the absent sides, which costs only the rows that leave.
             n_classes_here = 0
             for total in totals:
-                n_classes_here += total > 0
+                n_classes_here += int64(total > 0)
             best, best_column, n_best, n_drawn = -np.inf, -1, uint64(0), n_tried
             while n_classes_here > 1 and depth < max_depth:
                 n_candidates = 0
@@ -211,7 +211,7 @@ def _grow(
                             present[classes[found[i]]] += weights[found[i]]
                         purity = _purity(present, totals, x_log_x)
                         if purity > best:
-                            best, best_column, n_best = purity, np.int64(tried[k]), n_found
+                            best, best_column, n_best = purity, int64(tried[k]), n_found
                             for i in range(n_found):
                                 best_found[i] = found[i]
                 if best_column >= 0 or n_drawn >= n_columns:

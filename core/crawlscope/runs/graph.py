@@ -75,14 +75,14 @@ class Node:
         """The finished result, or None. For a step cached by pack, the summary adds up the packs' counts."""
         if not self.step.pack_kinds:
             return results.load(self.folder)
-        folders, summary = {}, dict[str, int]()
+        folders, summary, engine, seconds = {}, dict[str, int](), "local", 0.0
         for pack in self.packs:
             if (found := results.load(self.pack_folder(pack))) is None:
                 return None
-            folders[pack.id] = found.folder
+            folders[pack.id], engine, seconds = found.folder, found.engine, seconds + found.seconds
             for name, count in found.summary.items():
                 summary[name] = summary.get(name, 0) + count
-        return Result(self.folder, summary, packs=folders)
+        return Result(self.folder, summary, engine, seconds, folders)
 
     def walk(self, seen: set[str]) -> Iterator["Node"]:
         """This node and all before it, inputs first, leaving out keys already seen."""

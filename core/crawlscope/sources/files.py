@@ -45,7 +45,7 @@ def find_files(paths: Sequence[str | Path], allowed: Sequence[Path] | None = Non
             raise InputError(f"{path} lies outside the folders that this dashboard may read.")
         return path
 
-    found = []
+    found: list[Found] = []
     for given in paths:
         pattern = permitted(Path(given).expanduser())
         matches = [pattern] if pattern.exists() else map(Path, sorted(glob.glob(str(pattern), recursive=True)))  # noqa: PTH207

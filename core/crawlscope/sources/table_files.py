@@ -95,7 +95,10 @@ def read_spreadsheet(stream: Stream, name: str, options: ImportOptions, skips: S
                 stream.allowance.spend(n_bytes)
             with path.open("rb") as file:
                 book = CalamineWorkbook.from_filelike(file)
-        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False) for title in book.sheet_names}
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+            for title in book.sheet_names
+        }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{name} cannot be read as a spreadsheet: {error}") from None
     grids = {title: [[_cell(value) for value in row] for row in rows] for title, rows in sheets.items() if rows}

@@ -73,7 +73,7 @@ def read_archive(stream: Stream, name: str, skips: Skips) -> Iterator[Row]:
                 yield row | {"place": number}
         except payloads.BadPayloadError as reason:
             skips.add(str(reason), f"{where}: {record.rec_headers.get_header('WARC-Target-URI', '')}")
-        except (EOFError, ArchiveLoadFailed, StatusAndHeadersParserException, ValueError):
+        except (EOFError, ArchiveLoadFailed, StatusAndHeadersParserException, ValueError, AttributeError):  # No URI.
             if not stream.peek(1):
                 skips.add(CUT, where)
                 return

@@ -123,7 +123,8 @@ def _keyed(batch: pa.Table, where: str, skips: Skips) -> pa.Table:
 
 def _describe(files: list[Path], old_packs: list[Pack], new_packs: list[Pack], draft: Path) -> dict[str, Any]:
     (record,) = tables.select(
-        """select count(*) as captures, count(distinct page) filter (kind not in ('redirect', 'revisit', 'gone')) as pages,
+        """select count(*) as captures, count(distinct page) filter (kind not in ('redirect', 'revisit',
+            'gone')) as pages,
                   min(time) as earliest, max(time) as latest, count(*) filter (kind = 'revisit') as dangling,
                   coalesce(sum(len(links)), 0)::bigint as listed_links,
                   coalesce(list(distinct map_keys(extra)) filter (extra is not null), []) as columns,

@@ -18,7 +18,7 @@ kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 def frozen(array: np.ndarray, dtype: type) -> np.ndarray:
     """A read-only view, so that kernels compile once whether their input comes from a file or from memory."""
-    view = np.ascontiguousarray(array, dtype).view()
+    view: np.ndarray = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view
 

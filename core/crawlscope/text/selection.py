@@ -85,8 +85,10 @@ def _filtered(job: Job, matches: list[Path] | None, left_out: dict[str, int]) ->
 def _stratified(pages: pa.Table, page_labels: Result, share: float) -> pa.ChunkedArray:
     """Of each label's pages, the share with the lowest hashes. New pages move only that cut, not the order."""
     return tables.select(
-        """select page from {pages} left join (select page, min(label) as label from {labels} group by page) using (page)
-           qualify row_number() over (partition by label order by draw) <= ceil(? * count(*) over (partition by label))""",
+        """select page from {pages} left join (select page, min(label) as label from {labels} group by page)
+            using (page)
+           qualify row_number() over (partition by label order by draw) <= ceil(? * count(*) over (partition by
+               label))""",
         [share],
         pages=pa.table({"page": pages["page"], "draw": stable_hashes(pages["page"])}),
         labels=page_labels.files("labels"),

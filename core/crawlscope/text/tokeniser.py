@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import Stemmer
-from numba import njit, uint8, uint64
+from numba import int64, njit, uint8, uint64
 
 from crawlscope.text.characters import KIND_SHIFT, MARK, UNSPACED, character_table
 from crawlscope.text.matrix import TermCounts
@@ -47,7 +47,7 @@ def _fold(text: np.ndarray, table: np.ndarray, out: np.ndarray) -> int:
         while i < size and text[i] < 0x80:
             out[i + shift] = uint8(table[text[i]])
             i += _ONE
-        at = np.int64(i + shift)
+        at = int64(i + shift)
         n_unspaced, last = 0, 0  # The length of the current run, and where its last character starts.
         while i < size and text[i] >= 0x80:
             n_more = 1 + (text[i] >= 0xE0) + (text[i] >= 0xF0)

@@ -10,9 +10,21 @@ import pyarrow as pa
 
 BLUE, ORANGE, GREY = "#3b7ddd", "#e8853a", "#8b93a1"
 PALETTE = (
-    BLUE, ORANGE, "#35a36b", "#d6557a", "#8e6bd8", "#2fb1bd", "#c2a32b", "#a9705a", GREY, "#e06cc4", "#7fae3a", "#5d6fe0",
-    "#d9544d", "#4d8f8b",
-)  # fmt: skip
+    BLUE,
+    ORANGE,
+    "#35a36b",
+    "#d6557a",
+    "#8e6bd8",
+    "#2fb1bd",
+    "#c2a32b",
+    "#a9705a",
+    GREY,
+    "#e06cc4",
+    "#7fae3a",
+    "#5d6fe0",
+    "#d9544d",
+    "#4d8f8b",
+)
 _HEAT = [[0, "rgba(59,125,221,0.04)"], [1, "rgba(59,125,221,0.95)"]]
 _MOST_POINTS = 400
 LOG_AXIS = {"type": "log", "dtick": 1}
@@ -62,7 +74,13 @@ def bars(
         for place, (title, values) in enumerate(series.items())
     ]
     height = 90 + len(names) * (24 if len(series) == 1 else 30)
-    xaxis = {"title": {"text": axis, "standoff": 6}, "nticks": 5, "tickformat": form, "showgrid": True, "automargin": True}
+    xaxis = {
+        "title": {"text": axis, "standoff": 6},
+        "nticks": 5,
+        "tickformat": form,
+        "showgrid": True,
+        "automargin": True,
+    }
     return _figure(traces, height, xaxis=xaxis, yaxis=_named_axis(names, range=[len(names) - 0.5, -0.5]))
 
 
@@ -136,10 +154,26 @@ def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> go.Fig
 def roc_and_pr(rates: pa.Table, threshold: float) -> tuple[go.Figure, go.Figure]:
     now = rates.slice(max(int((rates["threshold"].to_numpy() >= threshold).sum()) - 1, 0), 1).to_pylist()[0]
     shown, unit = rates.take(thinned(len(rates))).to_pydict(), {"range": [-0.02, 1.02]}
-    roc = lines([0, *shown["false_positive_rate"]], {"ROC": [0, *shown["recall"]]}, "False positive rate", "Recall",
-                (now["false_positive_rate"], now["recall"]), xaxis=unit, yaxis=unit, height=300)  # fmt: skip
-    pr = lines(shown["recall"], {"PR": shown["precision"]}, "Recall", "Precision",
-               (now["recall"], now["precision"]), xaxis=unit, yaxis=unit, height=300)  # fmt: skip
+    roc = lines(
+        [0, *shown["false_positive_rate"]],
+        {"ROC": [0, *shown["recall"]]},
+        "False positive rate",
+        "Recall",
+        (now["false_positive_rate"], now["recall"]),
+        xaxis=unit,
+        yaxis=unit,
+        height=300,
+    )
+    pr = lines(
+        shown["recall"],
+        {"PR": shown["precision"]},
+        "Recall",
+        "Precision",
+        (now["recall"], now["precision"]),
+        xaxis=unit,
+        yaxis=unit,
+        height=300,
+    )
     return roc, pr
 
 
@@ -152,8 +186,14 @@ def contrast(rows: pa.Table, titles: Mapping[int, str], names: Sequence[str]) ->
 def funnel(counts: Mapping[str, int]) -> go.Figure:
     """On a log scale, as a directory may list a thousand times more than is drawn."""
     labels = [f"{count:,}" for count in counts.values()]
-    trace = go.Funnel(y=[name.capitalize() for name in counts], x=np.log10(1 + np.array(list(counts.values()))), text=labels,
-                      textinfo="text", hoverinfo="y+text", marker_color=BLUE)  # fmt: skip
+    trace = go.Funnel(
+        y=[name.capitalize() for name in counts],
+        x=np.log10(1 + np.array(list(counts.values()))),
+        text=labels,
+        textinfo="text",
+        hoverinfo="y+text",
+        marker_color=BLUE,
+    )
     return _figure([trace], 280)
 
 
@@ -173,16 +213,40 @@ def page_map(points: pa.Table, groups: Sequence[str], anchors: pa.Table, titles:
     custom = np.array([[escape(url, quote=False)] for url in points["url"].to_pylist()], object)
     names, sizes = np.unique(of, return_counts=True)
     traces = [
-        go.Scatter(x=x[of == name].tolist(), y=y[of == name].tolist(), customdata=custom[of == name].tolist(), name=short([name], 30)[0],
-                   mode="markers", marker={"size": 6, "opacity": 0.7}, hovertemplate="%{customdata[0]}<extra></extra>")
+        go.Scatter(
+            x=x[of == name].tolist(),
+            y=y[of == name].tolist(),
+            customdata=custom[of == name].tolist(),
+            name=short([name], 30)[0],
+            mode="markers",
+            marker={"size": 6, "opacity": 0.7},
+            hovertemplate="%{customdata[0]}<extra></extra>",
+        )
         for name in names[np.argsort(-sizes, kind="stable")]
-    ]  # fmt: skip
+    ]
     ends = anchors.to_pydict()
-    sides = ["middle right" if across > 0.1 else "middle left" if across < -0.1 else "top center" if up > 0 else "bottom center"
-             for across, up in zip(ends["x"], ends["y"], strict=True)]  # fmt: skip
+    sides = [
+        "middle right"
+        if across > 0.1
+        else "middle left"
+        if across < -0.1
+        else "top center"
+        if up > 0
+        else "bottom center"
+        for across, up in zip(ends["x"], ends["y"], strict=True)
+    ]
     labels = short([titles[topic] if len(titles) <= 30 else topic for topic in ends["topic"]], 24)
-    traces.append(go.Scatter(x=[1.05 * one for one in ends["x"]], y=[1.05 * one for one in ends["y"]], text=labels, mode="text",
-                             textposition=sides, showlegend=False, hoverinfo="skip"))  # fmt: skip
+    traces.append(
+        go.Scatter(
+            x=[1.05 * one for one in ends["x"]],
+            y=[1.05 * one for one in ends["y"]],
+            text=labels,
+            mode="text",
+            textposition=sides,
+            showlegend=False,
+            hoverinfo="skip",
+        )
+    )
     return _plane(traces, 600, xaxis={"range": [-1.7, 1.7]}, yaxis={"range": [-1.2, 1.2]}, legend={"orientation": "v"})
 
 
@@ -201,10 +265,18 @@ def neighbourhood(url: str, referrers: Sequence[str], targets: Sequence[str]) ->
         ys += [value for height in heights for value in (height, 0, None)]
         labels = short([name.partition("://")[2] or name for name in names], 44) if side else None
         nodes.append(
-            go.Scatter(x=[side] * len(names), y=heights, text=labels, textposition=position, mode="markers+text",
-                       marker={"size": 10 if side else 20, "color": colour}, hovertemplate="%{customdata[0]}<extra></extra>",
-                       customdata=[[escape(name, quote=False)] for name in names], name={-1: "Links here", 1: "Linked from here", 0: "This page"}[side])
-        )  # fmt: skip
+            go.Scatter(
+                x=[side] * len(names),
+                y=heights,
+                text=labels,
+                textposition=position,
+                mode="markers+text",
+                marker={"size": 10 if side else 20, "color": colour},
+                hovertemplate="%{customdata[0]}<extra></extra>",
+                customdata=[[escape(name, quote=False)] for name in names],
+                name={-1: "Links here", 1: "Linked from here", 0: "This page"}[side],
+            )
+        )
     edges = go.Scatter(
         x=xs,
         y=ys,

@@ -28,7 +28,8 @@ def _start_example(corpus: str, action: str, **arguments: Any) -> None:
 def examples() -> None:
     left, right = st.columns(2, border=True)
     left.markdown(
-        "**The sample web**  \nAbout 3,000 generated pages on 300 made-up sites, with labels, links and two crawl dates."
+        "**The sample web**  \nAbout 3,000 generated pages on 300 made-up sites, with labels, links and two "
+        "crawl dates."
     )
     left.button("Load the generated sample", type="primary", on_click=_start_example, args=(EXAMPLES[0], "sample"))
     right.markdown(

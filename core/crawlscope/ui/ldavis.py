@@ -8,7 +8,8 @@ from crawlscope.explore.view import View
 
 WIDTH = 1_240
 _PAGE = """<!doctype html><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">
 <style>{style} body {{ margin: 0; background: white; color: black; overflow: hidden; font-family: sans-serif }}
 #map {{ width: {width}px; padding: 8px; transform-origin: 0 0 }}</style>
 <div id="map"></div>

@@ -13,8 +13,10 @@ from crawlscope.explore.view import View
 from crawlscope.runs.steps import MODEL_PARTS
 from crawlscope.ui import charts, ldavis
 
-_STYLE = """body { font: 15px/1.5 system-ui, sans-serif; max-width: 1240px; margin: 2em auto; padding: 0 1em; color: #222 }
-table { border-collapse: collapse; margin: 1em 0 } td, th { padding: .3em .9em; border-bottom: 1px solid #ddd; text-align: left }
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 1240px; margin: 2em auto; padding: 0 1em; color: #222 }
+table { border-collapse: collapse; margin: 1em 0 }
+td, th { padding: .3em .9em; border-bottom: 1px solid #ddd; text-align: left }
 iframe { width: 100%; height: 880px; border: 0 } section { display: grid; grid-template-columns: 1fr 1fr; gap: 1em }"""
 _MEASURES = ("f1", "precision", "recall", "accuracy", "roc_auc", "pr_auc")
 
@@ -44,7 +46,9 @@ def _chart(figure: go.Figure) -> str:
 
 def _classifier(view: View) -> Iterator[str]:
     summary = view.get("classifier").summary
-    yield f"<h2>Classifier</h2><p>Scored on {summary['test_pages']:,} held-out pages. {escape(summary['split_note'])}</p>"
+    yield (
+        f"<h2>Classifier</h2><p>Scored on {summary['test_pages']:,} held-out pages. {escape(summary['split_note'])}</p>"
+    )
     yield _table([{"class": name, "examples": count} for name, count in summary["label_counts"].items()])
     yield _table(
         [
@@ -83,7 +87,8 @@ def as_html(view: View, steps: Sequence[str]) -> str:
     snapshot, selected = view.graph.snapshot, view.get("selection").summary
     title = escape(f"Crawlscope report: {view.graph.store.name}")
     parts = [
-        f'<!doctype html><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style><script>{get_plotlyjs()}</script><h1>{title}</h1>'
+        f'<!doctype html><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>',
+        f"<script>{get_plotlyjs()}</script><h1>{title}</h1>",
     ]
     parts += [f"<p>{escape(note)}</p>" for note in snapshot.credits]
     facts = {

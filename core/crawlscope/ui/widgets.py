@@ -18,9 +18,19 @@ from crawlscope.ui.text import counted, plain
 PAGE_ROWS = 50
 ROW_PIXELS = 32
 _TITLES = {
-    "url": "URL", "chi2": "Chi-square", "p_value": "p-value", "f1": "F1", "roc_auc": "ROC AUC", "pr_auc": "PR AUC",
-    "pagerank": "PageRank", "run_a": "Run A", "run_b": "Run B", "validation_f1": "Validation F1", "mb": "MB", "new_mb": "New MB",
-}  # fmt: skip
+    "url": "URL",
+    "chi2": "Chi-square",
+    "p_value": "p-value",
+    "f1": "F1",
+    "roc_auc": "ROC AUC",
+    "pr_auc": "PR AUC",
+    "pagerank": "PageRank",
+    "run_a": "Run A",
+    "run_b": "Run B",
+    "validation_f1": "Validation F1",
+    "mb": "MB",
+    "new_mb": "New MB",
+}
 _FORMATS = {"chi2": "%.1f", "p_value": "%.2g", "pagerank": "%.3g", "mb": "%.2f", "new_mb": "%.2f", "perplexity": "%.0f"}
 
 
@@ -73,7 +83,15 @@ def table(
     config = {field.name: _column(field, key, field.name in state.LINKED) for field in shown.schema}
     with st.container(gap=None):
         height = ROW_PIXELS * (min(max(len(rows), 1), most) + 1) + 3
-        st.dataframe(shown, hide_index=True, column_config=config, height=height, row_height=ROW_PIXELS, placeholder="", key=f"table:{key}")
+        st.dataframe(
+            shown,
+            hide_index=True,
+            column_config=config,
+            height=height,
+            row_height=ROW_PIXELS,
+            placeholder="",
+            key=f"table:{key}",
+        )
         downloads(whole or (lambda: rows), key)
 
 

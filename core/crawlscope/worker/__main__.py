@@ -89,7 +89,7 @@ def main(workspace: Path) -> None:
             threading.Thread(target=_serve, args=(workspace, collecting, idle), daemon=True)
             for collecting, idle in ((True, iter(())), (False, _warm(workspace, saved_config(workspace))))
         ]
-        lines.append(threading.Thread(target=sys.stdin.buffer.raw.read, daemon=True))  # type: ignore[attr-defined]
+        lines.append(threading.Thread(target=os.read, args=(0, 1), daemon=True))
         for line in lines:
             line.start()
         while all(line.is_alive() for line in lines):

@@ -73,7 +73,7 @@ def last_account(store: Store) -> Account | None:
 
 def _stored(store: Store, crawl: str, seeds: list[Target]) -> list[Target]:
     """The pages to look up again: those from other crawls, and any others on the seeds' sites."""
-    sites, found = {urls.site_of(urls.page_key(seed.url) or "") for seed in seeds}, {}
+    sites, found = {urls.site_of(urls.page_key(seed.url) or "") for seed in seeds}, dict[str, str]()
     for one in store.snapshot().imports:
         if not one.note.startswith(f"{NOTE} {crawl}"):
             rows = tables.select("select page, url from {c} where content is not null", c=one.capture_files)

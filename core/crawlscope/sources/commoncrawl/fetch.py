@@ -39,7 +39,7 @@ def problem_with(member: bytes, line: Line) -> str:
     digests = (
         base64.b32encode(hashlib.sha1(one).digest()).decode() for one in (payload, payload.removeprefix(b"\r\n"))
     )
-    return "" if not line.digest or warc.payload_alias(line.digest) in digests else "the record's digest is wrong"
+    return "" if not line.digest or warc.payload_alias(line.digest) in list(digests) else "the record's digest is wrong"
 
 
 class Fetcher:

@@ -47,4 +47,4 @@ class CrawlOptions(Service):
         super().__post_init__()
         object.__setattr__(self, "page_language", self.page_language.lower())
         if self.page_language != "auto" and not (len(self.page_language) == 3 and self.page_language.isalpha()):
-            raise InputError(f"The index names languages by three letters, such as eng or deu; got {self.page_language!r}.")
+            raise InputError(f"A language here has three letters, such as eng or deu; got {self.page_language!r}.")

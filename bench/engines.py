@@ -1,0 +1,223 @@
+"""What Spark adds to each step, how good the planner's estimates are, and the whole pipeline beside MLlib."""
+
+import os
+import subprocess
+import sys
+import tempfile
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from scipy import sparse
+
+from bench import data, judge, mllib
+from bench.measure import Meter, apart, best_of, compare, report
+from crawlscope.engines.config import EngineConfig
+from crawlscope.models import metrics
+from crawlscope.models.topic_model import TopicModel
+from crawlscope.progress import Progress
+from crawlscope.runs import costs, runner
+
+NOTICED_SECONDS = 0.1  # Below this, a step's time is noise and no estimate is judged.
+Timings = dict[str, tuple[float, float]]  # Each step's estimate and its time.
+
+
+def step_times(engine: str) -> tuple[float, dict[str, Timings]]:
+    """The time to start the engine, and then each step's on each corpus, once all is warm."""
+    with Meter() as start:
+        runner.start_engine(engine, EngineConfig(engine), data.SCRATCH, Progress())
+    found: dict[str, Timings] = {}
+    for name in ("sample", "sample", "sample", "webkb", "dmoz"):
+        corpus, positive = data.corpus(name, engine), data.POSITIVE.get(name, "Shopping")
+        corpus.store.clear_results()
+        found[name] = {}
+        for planned in corpus.explain(positive=positive):
+            entry = corpus.compute(planned.node.step.name, positive=positive)[-1]
+            if not entry.cached:
+                found[name][entry.node.step.name] = entry.estimates[engine], entry.seconds or 0.0
+    return start.seconds, found
+
+
+def overhead_and_estimates() -> None:
+    (_, local), (start, spark) = apart(step_times, "local"), apart(step_times, "spark")
+    report(
+        "Starting Spark",
+        f"{start:.1f} s, estimated {costs.SPARK_START_SECONDS} s",
+        0.5 <= start / costs.SPARK_START_SECONDS <= 2,
+    )
+    for name, steps in local.items():
+        times = {step: (seconds, spark[name][step][1]) for step, (_, seconds) in steps.items()}
+        slow = [
+            step
+            for step, (own, theirs) in times.items()
+            if theirs > (1.3 * own + 0.5 if step in ("forest", "topics") else own + 2)
+        ]
+        listed = ", ".join(f"{step} {own:.2f}/{theirs:.2f}" for step, (own, theirs) in times.items())
+        report(f"Seconds in process/on Spark, {name}", f"{listed}; over the allowance: {slow}", not slow)
+        pairs = {
+            f"{step} ({engine})": pair
+            for engine, side in (("local", steps), ("spark", spark[name]))
+            for step, pair in side.items()
+        }
+        judged = {
+            step: estimate / seconds
+            for step, (estimate, seconds) in pairs.items()
+            if max(estimate, seconds) > NOTICED_SECONDS
+        }
+        off = {step: round(ratio, 2) for step, ratio in judged.items() if not 0.5 <= ratio <= 2}
+        report(
+            f"Estimates, {name}",
+            f"{len(judged) - len(off)} of {len(judged)} within a factor of two; outside: {off}",
+            not off,
+        )
+        wrong = []
+        for step, (own, theirs) in times.items():
+            for wait in (0, start):
+                is_local = steps[step][0] <= spark[name][step][0] + (wait and costs.SPARK_START_SECONDS)
+                wrong += [step] * ((own / (theirs + wait) if is_local else (theirs + wait) / own) > 1.3)
+        report(f"Auto's choices, {name}, Spark cold and warm", f"30% slower than the other engine: {wrong}", not wrong)
+
+
+def _examples(name: str) -> pa.Table:
+    """The text, site, class and part of the examples that our pipeline sees, so that the peer sees the same."""
+    from crawlscope.explore import pages
+
+    view = data.corpus(name).view(positive=data.POSITIVE[name])
+    rows, classes = view.get("selection").table("examples"), view.get("classes").table("classes")
+    return pa.table(
+        {
+            "text": pages.texts(view, rows["content"]),
+            "unit": rows["unit"],
+            "label": classes["class"],
+            "part": classes["part"],
+        }
+    )
+
+
+def _held_out(name: str, terms: list[str]) -> sparse.csr_array:
+    """Test pages. Both sides fit their topics on all pages, these included."""
+    corpus = data.corpus(name)
+    parts = corpus.result("classes", positive=data.POSITIVE[name]).arrays("classes", "part")[0]
+    return data.matrix(corpus, pa.array(terms))[np.flatnonzero(parts == metrics.TEST)[:2_000]]
+
+
+def our_pipeline(name: str) -> tuple[Meter, list[str]]:
+    corpus, settings = data.corpus(name, "spark"), {"positive": data.POSITIVE[name], "balance": True}
+    meter = best_of(
+        3, lambda: corpus.compute("features", "classifier", "topics", **settings), corpus.store.clear_results
+    )
+    model = TopicModel.load(corpus.result("topics").folder)
+    terms = model.terms.to_pylist()
+    meter.facts = {
+        "F1": corpus.classifier(**settings)["f1"],
+        "perplexity": judge.perplexity(model.weights, _held_out(name, terms)),
+    }
+    return meter, terms
+
+
+def their_pipeline(name: str, topic_terms: list[str]) -> Meter:
+    """It is given the merged copies, the split and the topics' vocabulary, which ours has to work out."""
+    from pyspark.ml.feature import CountVectorizerModel
+    from pyspark.ml.functions import vector_to_array
+    from pyspark.ml.stat import ChiSquareTest
+    from pyspark.sql import functions as f
+
+    examples, path = _examples(name), data.SCRATCH / "examples.parquet"
+    pq.write_table(examples, path, row_group_size=2_000)
+    spark, share = mllib.session(), float(np.mean(examples["label"].to_numpy() == 1))
+    with Meter() as meter:
+        tokens = f.regexp_extract_all(f.lower("text"), f.lit(r"[\p{L}\p{M}\p{Nd}]{3,}"), f.lit(0))
+        pages = (
+            spark.read.parquet(str(path))
+            .select("unit", f.col("label").cast("double"), "part", tokens.alias("terms"))
+            .cache()
+        )
+        sites = (
+            pages.select("unit", f.explode(f.array_distinct("terms")).alias("term")).distinct().groupBy("term").count()
+        )
+        terms = [row.term for row in sites.filter("count >= 5 and not term rlike '^[0-9]+$'").collect()]
+        present = (
+            CountVectorizerModel.from_vocabulary(terms, "terms", "features", binary=True)
+            .transform(pages)
+            .drop("terms")
+            .cache()
+        )
+        ChiSquareTest.test(present, "features", "label").collect()
+        train = present.filter(f"part = {metrics.TRAIN}").sampleBy("label", {1: 1, 0: share / (1 - share)}, 0)
+        scored = (
+            mllib.forest()
+            .fit(train)
+            .transform(present)
+            .select("label", "part", vector_to_array("probability")[1])
+            .collect()
+        )
+        counts = (
+            CountVectorizerModel.from_vocabulary(topic_terms, "terms", "features")
+            .transform(pages)
+            .select("features")
+            .cache()
+        )
+        weights = mllib.topics(20).fit(counts).topicsMatrix().toArray().T
+    classes, parts, scores = np.array(scored).T
+    known, test = (
+        (classes[parts == part].astype(int), scores[parts == part]) for part in (metrics.VALIDATION, metrics.TEST)
+    )
+    threshold = metrics.best_threshold(*known, metrics.even_weights(known[0]))
+    f1 = metrics.at_threshold(
+        test[0], np.column_stack([1 - test[1], test[1]]), metrics.even_weights(test[0]), threshold
+    )["f1"]
+    meter.facts = {"F1": f1, "perplexity": judge.perplexity(weights, _held_out(name, topic_terms))}
+    return meter
+
+
+def whole_run(name: str, cache: str) -> Meter:
+    command = [
+        sys.executable,
+        "-m",
+        "crawlscope",
+        "run",
+        data.path_of(name),
+        "--positive",
+        data.POSITIVE[name],
+        "--engine",
+        "spark",
+    ]
+    with tempfile.TemporaryDirectory() as workspace, Meter(every=0.5) as meter:
+        subprocess.run(
+            [*command, "--workspace", workspace],
+            env=os.environ | {"NUMBA_CACHE_DIR": cache},
+            capture_output=True,
+            check=True,
+        )
+    return meter
+
+
+def run() -> None:
+    overhead_and_estimates()
+    for name in ("20news", "dmoz"):
+        own, terms = apart(our_pipeline, name)
+        peer = apart(their_pipeline, name, terms, limit=360)
+        is_better = not peer.finished or (
+            own.facts["F1"] > peer.facts["F1"] and own.facts["perplexity"] < peer.facts["perplexity"]
+        )
+        compare(
+            f"Text to terms, scores, forest and topics on Spark, {name}",
+            own,
+            "Spark SQL and MLlib",
+            peer,
+            20,
+            is_better,
+        )
+    with tempfile.TemporaryDirectory() as cache:
+        for name, when in (
+            ("webkb", ", first ever, compiling the kernels"),
+            ("webkb", ""),
+            ("wikispeedia", ""),
+            ("dmoz", ""),
+        ):
+            meter = apart(whole_run, name, cache)
+            report(
+                f"crawlscope run {name} --engine spark{when}",
+                f"{meter.seconds:.0f} s, peak {meter.peak:,.0f} MB",
+                meter.peak < 6_000,
+            )

@@ -1,0 +1,126 @@
+"""From archives to text, from HTML to main text, and from text to a vocabulary and a count matrix."""
+
+import re
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bench import data
+from bench.measure import Meter, apart, best_of, compare
+from crawlscope import tables
+from crawlscope.progress import n_cores
+from crawlscope.text import html
+
+PAGES = data.SCRATCH / "dmoz-pages.parquet"
+Terms = tuple[Meter, set[str]]
+
+
+def our_terms() -> Terms:
+    corpus, settings = data.corpus("dmoz"), {"copies": "keep"}
+    pq.write_table(corpus.pages().select(["url", "site", "labels", "text"]), PAGES, row_group_size=5_000)
+    meter = best_of(
+        3, lambda: corpus.terms(**settings), lambda: data.forget(corpus, "counts", "selection", "bag", "vocabulary")
+    )
+    return meter, set(corpus.terms(**settings)["term"].to_pylist())
+
+
+def duckdb_terms() -> Terms:
+    connection = tables.connect()
+    sql = rf"""
+        create or replace table pairs as select page, site, term, count(*) as n from (
+            select file_row_number as page, site, unnest(regexp_extract_all(lower(text),
+                '[\pL\pM\p{{Nd}}]{{3,}}')) as term
+            from read_parquet({tables.literal(str(PAGES))}, file_row_number = true)) group by all;
+        create or replace table terms as select term, row_number() over () as id from pairs group by term
+            having count(distinct site) >= 5 and not regexp_full_match(term, '\p{{Nd}}+');
+        create or replace table matrix as select page, id, n from pairs join terms using (term)"""
+    return best_of(2, lambda: connection.execute(sql)), {
+        term for (term,) in connection.sql("select term from terms").fetchall()
+    }
+
+
+def vectorizer_terms() -> Terms:
+    from scipy import sparse
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    with Meter() as meter:
+        pages, vectorizer = pq.read_table(PAGES), CountVectorizer(token_pattern=r"[^\W_]{3,}", min_df=5)
+        counts = vectorizer.fit_transform(pages["text"].to_pylist())
+        sites = pages["site"].combine_chunks().dictionary_encode().indices.to_numpy()
+        by_site = sparse.csr_matrix((np.ones(len(sites)), (sites, np.arange(len(sites))))) @ counts
+        kept = by_site.getnnz(0) >= 5
+        counts = counts[:, kept]
+    return meter, {term for term in vectorizer.get_feature_names_out()[kept] if not term.isdecimal()}
+
+
+def _word_f1(found: str, truth: str) -> float:
+    a, b = (Counter(re.findall(r"\w+", text.lower())) for text in (found, truth))
+    return 2 * (a & b).total() / (a.total() + b.total()) if a or b else 1.0
+
+
+def main_text(by_trafilatura: bool) -> Meter:
+    import trafilatura
+
+    rows, texts = pq.read_table(data.path_of("modern-html")), []
+    bodies = rows["html"].cast(pa.large_binary()).to_pylist()
+    extract = (
+        (lambda body: trafilatura.extract(body) or "")
+        if by_trafilatura
+        else (lambda body: html.extract(body, "utf-8").text)
+    )
+    meter = best_of(1 if by_trafilatura else 3, lambda: texts.extend(map(extract, bodies)), texts.clear)
+    meter.facts["word F1"] = float(
+        np.mean(
+            [_word_f1(text, truth or "") for text, truth in zip(texts, rows["main_content"].to_pylist(), strict=True)]
+        )
+    )
+    return meter
+
+
+def our_archives(paths: list[Path]) -> Meter:
+    return best_of(2, lambda: data.Corpus("archive", data.SCRATCH, "local").add(*paths), lambda: data.empty("archive"))
+
+
+def _resiliparse(path: Path) -> None:
+    from resiliparse.extract.html2text import extract_plain_text
+    from resiliparse.parse.encoding import bytes_to_str
+    from warcio.archiveiterator import ArchiveIterator
+
+    with path.open("rb") as file:
+        rows = [
+            {
+                "url": record.rec_headers["WARC-Target-URI"],
+                "text": extract_plain_text(bytes_to_str(record.content_stream().read()), main_content=True),
+            }
+            for record in ArchiveIterator(file)
+        ]
+    pq.write_table(pa.Table.from_pylist(rows), path.with_suffix(".parquet"))
+
+
+def their_archives(paths: list[Path]) -> Meter:
+    with ProcessPoolExecutor(n_cores()) as pool:
+        return best_of(2, lambda: list(pool.map(_resiliparse, paths)))
+
+
+def run() -> None:
+    own, terms = apart(our_terms)
+    for name, peer in (("DuckDB", duckdb_terms), ("CountVectorizer", vectorizer_terms)):
+        meter, theirs = apart(peer)
+        meter.facts["terms in common"] = len(terms & theirs) / len(terms | theirs)
+        compare("Terms, dmoz", own, name, meter, 3, meter.facts["terms in common"] > 0.99)
+    own = apart(main_text, False)
+    compare(
+        "Main text, modern-html, one core", own, "trafilatura", apart(main_text, True), 15, own.facts["word F1"] >= 0.85
+    )
+    paths = data.archives(14_000, n_cores())
+    compare(
+        "WARC of 14,000 real pages",
+        apart(our_archives, paths),
+        "warcio and Resiliparse",
+        apart(their_archives, paths),
+        1,
+    )
