@@ -36,14 +36,14 @@ class Meter:
     def _level(self) -> float:
         return megabytes(psutil.Process(), self.every >= 0.5)
 
-    def _watch(self) -> None:
-        while not self._stop.wait(self.every):
+    def _watch(self, stop: threading.Event) -> None:
+        while not stop.wait(self.every):
             self.peak = max(self.peak, self._level())
 
     def __enter__(self) -> Self:
         self._start = self.peak = self._level()
         self._stop = threading.Event()
-        threading.Thread(target=self._watch, daemon=True).start()
+        threading.Thread(target=self._watch, args=(self._stop,), daemon=True).start()
         self.restart_clock()
         return self
 

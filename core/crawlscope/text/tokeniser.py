@@ -168,11 +168,12 @@ def _with_loose_accents(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     found = np.zeros(len(offsets) - 1, np.bool_)
     for doc in range(len(found)):
         text = data[offsets[doc] : offsets[doc + 1]]
-        n_found = 0
+        marks = uint8(0)  # Bytes throughout, so that the loop is vectorised.
         for i in range(uint64(max(len(text) - 1, 0))):
             a, b = text[i], text[i + _ONE]
-            n_found += (a | 1 == 0xCD) | ((a == 0xE1) & (b == 0x85)) | ((a == 0x82) & ((b == 0x99) | (b == 0x9A)))
-        found[doc] = n_found > 0
+            is_mark = (a | 1 == 0xCD) | ((a == 0xE1) & (b == 0x85)) | ((a == 0x82) & ((b == 0x99) | (b == 0x9A)))
+            marks = uint8(marks | uint8(is_mark))
+        found[doc] = marks
     return found
 
 
