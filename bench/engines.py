@@ -17,6 +17,7 @@ from crawlscope.models import metrics
 from crawlscope.models.topic_model import TopicModel
 from crawlscope.progress import Progress
 from crawlscope.runs import costs, runner
+from crawlscope.worker import warming
 
 NOTICED_SECONDS = 0.1  # Below this, a step's time is noise and no estimate is judged.
 Timings = dict[str, tuple[float, float]]  # Each step's estimate and its time.
@@ -26,8 +27,9 @@ def step_times(engine: str) -> tuple[float, dict[str, Timings]]:
     """The time to start the engine, and then each step's on each corpus, once all is warm."""
     with Meter() as start:
         runner.start_engine(engine, EngineConfig(engine), data.SCRATCH, Progress())
+    list(warming.steps(data.SCRATCH, EngineConfig(engine)))
     found: dict[str, Timings] = {}
-    for name in ("sample", "sample", "sample", "webkb", "dmoz"):
+    for name in ("webkb", "sample", "webkb", "dmoz"):
         corpus, positive = data.corpus(name, engine), data.POSITIVE.get(name, "Shopping")
         corpus.store.clear_results()
         found[name] = {}

@@ -19,8 +19,8 @@ _ESCAPES = re.compile(r"(?:%[0-9a-fA-F]{2})+")
 _LINK_SCHEMES = ("http://", "https://", "ftp://")
 # Addresses that a browser would leave as they are, so that their key is a slice of them.
 _PLAIN = (
-    r"^(?:https?://)?(?:www\.)?(?P<key>(?:[a-z0-9]+(?:-[a-z0-9]+)*\.)+[a-z]+"
-    r"(?:/[\w~()+,=!:;@$*-][\w~()+,=!:;@$*.-]*)*)/?$"
+    r"^(?:https?://)?(?:[a-z0-9]+(?:-[a-z0-9]+)*\.)+[a-z]+"
+    r"(?:/[\w~()+,=!:;@$*-][\w~()+,=!:;@$*.-]*)*/?$"
 )
 _TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid|msclkid|mc_[ce]id|yclid|igshid|_ga)=", re.IGNORECASE)
 INDEX_FILE = re.compile(r"/(?:index|default)\.(?:s?html?|php|aspx?)$", re.IGNORECASE)
@@ -84,8 +84,12 @@ def page_keys(urls: pa.Array) -> tuple[pa.Array, pa.Array]:
     """`clean` and `page_key` for a whole column. Each distinct address is handled once, plain ones in bulk."""
     encoded = urls.dictionary_encode()
     shown = encoded.dictionary.cast(pa.string())
-    keys = pc.struct_field(pc.extract_regex(shown, _PLAIN), "key")
-    others = pc.or_(keys.is_null(), pc.greater(pc.binary_length(shown), MAX_URL_CHARS))
+    keys = shown
+    for prefix, pattern in (("https://", "^https://"), ("http://", "^http://"), ("www.", r"^www\.[^/]*\.")):
+        keys = pc.if_else(pc.match_substring_regex(keys, pattern), pc.utf8_slice_codeunits(keys, len(prefix)), keys)
+    keys = pc.ascii_rtrim(keys, "/")
+    is_long = pc.greater(pc.binary_length(shown), MAX_URL_CHARS)
+    others = pc.or_(pc.invert(pc.match_substring_regex(shown, _PLAIN)), is_long)
     rest = shown.filter(others).to_pylist()
     if rest:
         keys = pc.replace_with_mask(keys, others, pa.array([page_key(url) for url in rest], pa.string()))

@@ -5,11 +5,13 @@ Nodes are numbered in the order of their shown URLs, so edges sorted by number a
 target and source; and `aliases` (page, node, how), by page: other addresses whose referrers arrive at that page.
 """
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from crawlscope import tables, urls
 from crawlscope.engines.local import in_threads
@@ -20,9 +22,10 @@ from crawlscope.store import as_of
 from crawlscope.store.snapshot import Pack
 
 MAX_REDIRECTS = 10
-LOOKUP_ROWS = 4_096
-_NO_ADDRESSES = pa.schema({"url": pa.string(), "page": pa.string(), "n": pa.int64()}).empty_table()
-_NO_EDGES = pa.schema({"source": pa.int32(), "target": pa.int32(), "anchor": pa.string()}).empty_table()
+LOOKUP_ROWS = 2_048
+RANGE_EDGES = 4_000_000
+_NO_ADDRESSES = pa.schema({"url": pa.string(), "page": pa.string(), "n": pa.int64(), "as_target": pa.int64()}).empty_table()
+_EDGES = pa.schema({"target": pa.int32(), "source": pa.int32(), "anchor": pa.string()})
 
 
 def build(work: Work) -> Summary:
@@ -36,13 +39,8 @@ def build(work: Work) -> Summary:
     sources += [path for one in snapshot.imports if one.listed_links or not one.packs for path in one.capture_files]
     tasks = [(source, live, work.scratch / f"partition-{number}") for number, source in enumerate(sources)]
     partitions = [folder for folder in work.map(read_partition, tasks, holds_gil=has_html) if folder]
-    numbered, summary = work.call(_number, partitions, snapshot.capture_files, work.window)
-    edges = work.query(
-        "edges",
-        "select target, source, max(anchor) as anchor from {edges} group by target, source order by target, source",
-        edges=numbered,
-    )
-    return summary | {"links": tables.n_rows(edges)}
+    ranges, summary = work.call(_number, partitions, snapshot.capture_files, work.window)
+    return summary | {"links": sum(work.map(_sort_range, list(enumerate(ranges))))}
 
 
 def _nodes(addresses: pa.Table) -> tuple[pa.Table, np.ndarray]:
@@ -68,9 +66,12 @@ def _nodes(addresses: pa.Table) -> tuple[pa.Table, np.ndarray]:
 
 
 def _number(job: Job, partitions: list[Path], captures: list[Path], window: as_of.Window) -> tuple[list[Path], Summary]:
+    """Write the nodes, and deal the edges out, a partition at a time, into ranges of targets with equally many."""
     addresses = [tables.read(part(folder, "addresses")) for folder in partitions] or [_NO_ADDRESSES]
     nodes, numbers = _nodes(pa.concat_tables(addresses))
-    is_target, written, n_invalid = np.zeros(len(nodes), bool), [], 0
+    as_target = np.bincount(numbers + 1, pa.concat_tables(addresses)["as_target"].to_numpy(), len(nodes) + 1)
+    range_of = np.unique((np.cumsum(as_target[1:]) - as_target[1:]) // RANGE_EDGES, return_inverse=True)[1]
+    paths = [part(job.out / "scratch", "ranges", number) for number in range(range_of.max(initial=0) + 1)]
 
     def write_nodes() -> None:
         options = {"row_group_size": LOOKUP_ROWS, "write_statistics": False}
@@ -79,21 +80,35 @@ def _number(job: Job, partitions: list[Path], captures: list[Path], window: as_o
         tables.write(keys, part(job.out, "keys"), **options)
         tables.write(_aliases(keys, captures, window), part(job.out, "aliases"), **options)
 
-    def write_edges() -> None:
-        nonlocal n_invalid
-        for number, mapping in enumerate(np.split(numbers, np.cumsum([len(one) for one in addresses])[:-1])):
-            job.progress.check()
-            edges = tables.read(part(partitions[number], "edges")) if partitions else _NO_EDGES
-            sources, targets = (mapping[edges[name].to_numpy()] for name in ("source", "target"))
-            valid = targets >= 0
-            is_target[targets[valid]] = True
-            n_invalid += int((~valid).sum())
-            edges = pa.table({"target": targets, "source": sources, "anchor": edges["anchor"]})
-            written.append(part(job.out / "scratch", "numbered", number))
-            tables.write(edges if valid.all() else edges.filter(valid), written[-1], row_group_size=1 << 17)
+    def deal_edges() -> None:
+        with ExitStack() as stack:
+            files = [stack.enter_context(tables.replacing(path)) for path in paths]
+            writers = [stack.enter_context(pq.ParquetWriter(file, _EDGES, compression="none", use_dictionary=False, write_statistics=False)) for file in files]
+            mappings = np.split(numbers, np.cumsum([len(one) for one in addresses])[:-1])
+            for folder, mapping in zip(partitions, mappings, strict=False):
+                job.progress.check()
+                edges = tables.read(part(folder, "edges"))
+                targets, sources = (mapping[edges[name].to_numpy()] for name in ("target", "source"))
+                edges, goes_to = pa.table([targets, sources, edges["anchor"]], _EDGES), np.append(range_of, -1)[targets]
+                for number, writer in enumerate(writers):
+                    writer.write_table(edges if (goes_to == number).all() else edges.filter(goes_to == number))
 
-    in_threads(lambda task: task(), [(write_nodes,), (write_edges,)])
-    return written, {"nodes": len(nodes), "targets": int(is_target.sum()), "invalid_targets": n_invalid}
+    in_threads(lambda task: task(), [(write_nodes,), (deal_edges,)])
+    return paths, {"nodes": len(nodes), "targets": int(np.count_nonzero(as_target[1:])), "invalid_targets": int(as_target[0])}
+
+
+def _sort_range(job: Job, number: int, path: Path) -> int:
+    """A page's links to one target become one edge, with the first anchor text that any of them has."""
+    edges = tables.read(path)
+    pairs = edges["target"].to_numpy().astype(np.int64) << 32 | edges["source"].to_numpy()
+    anchored = np.flatnonzero(edges["anchor"].is_valid().to_numpy())
+    ordered = np.sort(pairs)
+    distinct = ordered[np.diff(ordered, prepend=-1) != 0]
+    rows = np.full(len(distinct), -1)
+    rows[np.searchsorted(distinct, pairs[anchored[::-1]])] = anchored[::-1]
+    columns = [(distinct >> 32).astype(np.int32), distinct.astype(np.int32), edges["anchor"].take(pa.array(rows, mask=rows < 0))]
+    tables.write(pa.table(columns, _EDGES), part(job.out, "edges", number), row_group_size=4 * LOOKUP_ROWS, write_statistics=["target"])
+    return len(distinct)
 
 
 def _aliases(keys: pa.Table, captures: list[Path], window: as_of.Window) -> pa.Table:

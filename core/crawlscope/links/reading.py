@@ -14,7 +14,7 @@ from crawlscope.store.snapshot import Pack
 
 
 def read_partition(job: Job, source: Path | Pack, live: list[Path], out: Path) -> Path | None:
-    """Write `addresses` (url, page, n) and `edges` (source, target, anchor) for a capture file or a pack of HTML."""
+    """Write `addresses` (url, page, n, as_target) and `edges` (source, target, anchor) for a capture file or a pack of HTML."""
     sources, parents, targets, anchors = (
         _from_html(job, source, live) if isinstance(source, Pack) else _from_lists(source, live)
     )
@@ -23,7 +23,8 @@ def read_partition(job: Job, source: Path | Pack, live: list[Path], out: Path) -
     encoded = pa.concat_arrays([sources, targets]).dictionary_encode()
     numbers = encoded.indices.to_numpy()
     shown, keys = urls.page_keys(encoded.dictionary)
-    tables.write_numbers({"url": shown, "page": keys, "n": np.bincount(numbers)}, part(out, "addresses"))
+    uses = {"n": np.bincount(numbers), "as_target": np.bincount(numbers[len(sources) :], minlength=len(shown))}
+    tables.write_numbers({"url": shown, "page": keys} | uses, part(out, "addresses"))
     edges = pa.table({"source": numbers[parents], "target": numbers[len(sources) :], "anchor": anchors})
     tables.write_numbers(edges, part(out, "edges"))
     return out
@@ -35,9 +36,7 @@ Links = tuple[pa.Array, np.ndarray, pa.Array, pa.Array]  # Sources; and for each
 def _from_lists(path: Path, live: list[Path]) -> Links:
     rows = tables.read(path, ["capture", "url", "links", "anchors"])
     wanted = tables.read(live, ["capture", "lists_links"])
-    is_live = np.isin(
-        rows["capture"].to_numpy(), wanted["capture"].filter(wanted["lists_links"]).to_numpy(), kind="sort"
-    )
+    is_live = pc.is_in(rows["capture"], wanted["capture"].filter(wanted["lists_links"])).to_numpy()
     sources, links, anchors = (
         column.combine_chunks() for column in (rows if is_live.all() else rows.filter(is_live)).columns[1:]
     )

@@ -12,9 +12,9 @@ from crawlscope.runs.graph import Node
 from crawlscope.settings import Settings
 
 SPARK_START_SECONDS = 7.0
-SPARK_MAP_SECONDS = 0.12
-SPARK_QUERY_SECONDS = 0.6
-SPARK_QUERY_SLOWDOWN = 4.0  # Spark SQL against DuckDB, core for core.
+SPARK_MAP_SECONDS = 0.09
+SPARK_QUERY_SECONDS = 0.45
+SPARK_QUERY_SLOWDOWN = 6.0  # Spark SQL against DuckDB, core for core.
 _PAIRS_PER_TEXT_BYTE, _PAIRS_PER_HTML_BYTE, _HTML_BYTES_PER_LINK = 0.05, 0.015, 500
 _SHARD_PAIRS = 24e6
 
@@ -28,6 +28,7 @@ class Sizes:
     captures: float
     pages: float
     pairs: float
+    terms: float
     links: float
     parts: int  # Packs still to do, or shards.
     classes: int
@@ -58,7 +59,7 @@ def sizes_of(node: Node) -> Sizes:
     html, text = (sum(pack.n_bytes for pack in packs if pack.kind == kind) / 1e6 for kind in ("html", "text"))
     known = {
         name: result.summary
-        for name in ("selection", "links", "classes")
+        for name in ("selection", "bag", "links", "classes")
         if name in upstream and (result := upstream[name].cached())
     }
     share = node.settings.sample if "selection" in upstream else 1
@@ -68,10 +69,11 @@ def sizes_of(node: Node) -> Sizes:
         pairs, pages = known["selection"]["pairs"] / 1e6, known["selection"]["examples"] / 1e6
     links = sum(one.listed_links for one in imports) / 1e6 + html / _HTML_BYTES_PER_LINK
     links = known["links"]["links"] / 1e6 if "links" in known else links
+    terms = known["bag"]["terms"] / 1e6 if "bag" in known else 0.08 * pairs**0.7
     by_pack = node.step.pack_kinds or node.step.name == "links"
     parts = len(packs) if by_pack else node.settings.shards or math.ceil(pairs * 1e6 / _SHARD_PAIRS)
     classes = len(known["classes"]["names"]) if "classes" in known else 2 if node.settings.positive else 12
-    return Sizes(html, text, sum(one.captures for one in imports) / 1e6, pages, pairs, links, max(parts, 1), classes)
+    return Sizes(html, text, sum(one.captures for one in imports) / 1e6, pages, pairs, terms, links, max(parts, 1), classes)
 
 
 def _forest(z: Sizes, s: Settings) -> Cost:
@@ -79,15 +81,15 @@ def _forest(z: Sizes, s: Settings) -> Cost:
     per_tree = z.pairs * share * (0.004 if z.classes == 2 else 0.009) * (min(1, s.depth / 150) if s.depth else 1)
     nodes = s.trees * min(z.pages * share * 1.2, 2.0 ** min(s.depth or 60, 60) / 1e6)
     return Cost(
-        0.05, z.pairs * 0.03 + s.trees * (per_tree + z.pages * 0.2), megabytes=30 * z.pairs / z.parts + 36 * nodes
+        0.02, z.pairs * 0.03 + s.trees * (per_tree + z.pages * 0.2), megabytes=30 * z.pairs / z.parts + 36 * nodes
     )
 
 
 def _topics(z: Sizes, s: Settings) -> Cost:
-    width = 16 * math.ceil(s.topics / 16)
+    width = 8 * math.ceil(s.topics / 8)
     passes = s.passes or default_passes(int(z.pages * 1e6 / z.parts))
     megabytes = (30 * z.pairs + 16 * z.pages * width) / z.parts + 32 * s.topic_terms * width / 1e6
-    spread = z.pairs * 0.6 * (passes + 15) * (0.002 + 0.00008 * width)
+    spread = z.pairs * 0.6 * (passes + 15) * (0.008 + 0.00022 * width)
     return Cost(0.1 + 0.03 * z.pairs, spread, maps=1 if z.parts == 1 else 6, megabytes=megabytes)
 
 
@@ -101,34 +103,34 @@ def _by_page(rate: float) -> Callable[[Sizes, Settings], Cost]:
 
 
 _COSTS: dict[str, Callable[[Sizes, Settings], Cost]] = {
-    "extract": lambda z, s: Cost(0.02, 0.04 * z.html),
-    "languages": lambda z, s: Cost(0.02, 0.015 * z.text + 0.006 * z.html),
-    "counts": lambda z, s: Cost(0.05, 0.006 * z.text + 0.003 * z.html),
-    "pages": lambda z, s: Cost(0.03, 1.5 * z.captures, 3 * z.captures, queries=1),
+    "extract": lambda z, s: Cost(0.15, 0.028 * z.html),
+    "languages": lambda z, s: Cost(0.08, 0.02 * z.text + 0.007 * z.html),
+    "counts": lambda z, s: Cost(0.03, 0.009 * z.text + 0.005 * z.html),
+    "pages": lambda z, s: Cost(0.07, 1.0 * z.captures, 4 * z.captures, queries=1),
     "labels": lambda z, s: Cost(0.02 + 0.8 * z.captures),
     "catalog": _by_page(3.5),
     "selection": _by_page(2),
-    "bag": lambda z, s: Cost(0.03, 0.05 * z.pairs, megabytes=30 * z.pairs / z.parts),
-    "stop_terms": lambda z, s: Cost(0.03, 0.02 * z.pairs),
+    "bag": lambda z, s: Cost(0.02, 0.09 * z.pairs, megabytes=30 * z.pairs / z.parts),
+    "stop_terms": lambda z, s: Cost(0.01, 0.007 * z.pairs),
     "vocabulary": lambda z, s: Cost(0.025 + 0.003 * z.pairs),
-    "word_index": lambda z, s: Cost(0.03, 0.2 * z.pairs, megabytes=40 * z.pairs / z.parts),
-    "classes": _by_page(1),
-    "features": lambda z, s: Cost(0.015 + 0.008 * z.pairs),
-    "training": lambda z, s: Cost(0.015 + 0.008 * z.pairs),
+    "word_index": lambda z, s: Cost(0.02, 0.08 * z.pairs + 9 * z.terms, megabytes=40 * z.pairs / z.parts),
+    "classes": _by_page(0.6),
+    "features": lambda z, s: Cost(0.015 + 0.011 * z.pairs),
+    "training": lambda z, s: Cost(0.015 + 0.005 * z.pairs),
     "forest": _forest,
     "linear": _linear,
-    "classifier": _by_page(1),
+    "classifier": _by_page(1.8),
     "topics": _topics,
     "topic_quality": _topics,
-    "topic_map": lambda z, s: Cost(0.01 + s.topics * s.topic_terms * 4e-7),
-    "topic_profile": lambda z, s: Cost(0.05 + z.pages * s.topics * 0.15),
-    "clusters": lambda z, s: Cost(0.03 + min(z.pages, 0.02) * s.clusters * s.topics * 0.05, z.pages * 0.3),
+    "topic_map": lambda z, s: Cost(0.01 + s.topics * s.topic_terms * 1.2e-7),
+    "topic_profile": lambda z, s: Cost(0.02 + z.pages * s.topics * 0.05),
+    "clusters": lambda z, s: Cost(0.03 + min(z.pages, 0.02) * s.clusters * s.topics * 0.015, z.pages * 0.3),
     "topic_history": lambda z, s: Cost(0.1 + 6 * z.captures, z.pairs * 0.15, maps=2),
     "sweep": lambda z, s: Cost(0.01, maps=0),
     "links": lambda z, s: Cost(
-        0.05 + 0.1 * z.links, 0.12 * z.links + 0.006 * z.html, 0.3 * z.links, maps=2, queries=2, megabytes=80 * z.links
+        0.08 + 0.15 * z.links, 0.25 * z.links + 0.022 * z.html, 0.6 * z.captures, maps=3, queries=1, megabytes=80 * z.links
     ),
-    "ranks": lambda z, s: Cost(0.05 + 0.4 * z.links, sql=0.1 * z.links, queries=1, megabytes=80 * z.links),
+    "ranks": lambda z, s: Cost(0.06 + 0.9 * z.links, sql=0.1 * z.links, queries=1, megabytes=80 * z.links),
     "changes": lambda z, s: Cost(0.08 + z.pages, sql=z.links, queries=1),
 }
 _ONE_THREAD_A_PART = ("extract", "languages", "counts", "links", "pages", "stop_terms")

@@ -11,7 +11,7 @@ from crawlscope.store.snapshot import Snapshot
 # A dated capture beats an undated one and a later beats an earlier; among undated ones, the later import wins.
 NEWEST = "time desc nulls last, case when time is null then capture >> 32 else 0 end desc"
 # Captures that are equally new go to the longest content, then the digest.
-TIES = "size desc nulls last, hex(digest) desc nulls last, url, title nulls last"
+TIES = "size desc nulls last, digest desc nulls last, url, title nulls last"
 
 
 @dataclass(frozen=True)
@@ -50,30 +50,25 @@ def content_files(snapshot: Snapshot, scratch: Path) -> list[Path]:
     return [scratch / "no-contents.parquet"]
 
 
-def commonest_spelling(mentions: str) -> str:
-    """SQL for each page's most frequent spelling, from SQL that gives `page` and `url`. Ties go to the first."""
-    return f"""
-        select page, url from (
-            select page, url, row_number() over (partition by page order by n desc, url) as place
-            from (select page, url, count(*) as n from ({mentions}) m group by page, url) counted
-        ) ranked where place = 1"""
-
-
 def live_pages(window: Window, with_bare: bool) -> str:
     """SQL over `{captures}` and `{contents}` for each live page's latest content.
 
-    `with_bare` adds the pages of which only links are known; their `content` is null.
+    `with_bare` adds the pages of which only links are known; their `content` is null. `url` is the page's
+    commonest spelling. The hint lets Spark shuffle once, for the windows and for a later sort by page.
     """
     kinds = "'html', 'text', 'gone'" + (", 'links'" if with_bare else "")
-    seen = f"select * from {{captures}} where kind in ({kinds}) and {window.until}"
     return f"""
-        select page, spelling.url, time, content, title from (
-            select page, time, kind, content, title, row_number() over (
-                partition by page
-                order by kind = 'links', {NEWEST}, {TIES}
-            ) as place
-            from ({seen}) c left join (select content, size, digest from {{contents}}) s using (content)
-        ) latest join ({commonest_spelling(seen)}) spelling using (page)
+        select page, spelling as url, time, content, title from (
+            select *, first_value(url) over (partition by page order by uses desc, url) as spelling,
+                   row_number() over (partition by page order by kind = 'links', {NEWEST}, {TIES}) as place
+            from (
+                select *, count(*) over (partition by page, url) as uses from (
+                    select /*+ REPARTITION_BY_RANGE(page) */ capture, page, url, time, kind, content, title, size, digest
+                    from {{captures}} c left join (select content, size, digest from {{contents}}) s using (content)
+                    where kind in ({kinds}) and {window.until}
+                ) seen
+            ) counted
+        ) latest
         where place = 1 and kind <> 'gone' and {window.fresh}"""
 
 
