@@ -4,6 +4,7 @@ import importlib
 import os
 import platform
 import sys
+import traceback
 
 import psutil
 
@@ -22,6 +23,12 @@ if __name__ == "__main__":
         f"{platform.machine()}, {n_cores()} cores, {psutil.virtual_memory().total / 1e9:.0f} GB, Python "
         f"{platform.python_version()}"
     )
+    failed = []
     for section in sys.argv[1:] or SECTIONS:
         print(f"\n{section}", flush=True)
-        importlib.import_module(f"bench.{section}").run()
+        try:
+            importlib.import_module(f"bench.{section}").run()
+        except Exception:  # One broken section should not cost the hour that the others take.
+            traceback.print_exc()
+            failed.append(section)
+    sys.exit(f"These sections failed: {', '.join(failed)}" if failed else 0)

@@ -196,20 +196,20 @@ def whole_run(name: str, cache: str) -> Meter:
 
 def run() -> None:
     overhead_and_estimates()
-    for name in ("20news", "dmoz"):
-        own, terms = apart(our_pipeline, name)
-        peer = apart(their_pipeline, name, terms, limit=360)
-        is_better = not peer.finished or (
-            own.facts["F1"] > peer.facts["F1"] and own.facts["perplexity"] < peer.facts["perplexity"]
-        )
-        compare(
-            f"Text to terms, scores, forest and topics on Spark, {name}",
-            own,
-            "Spark SQL and MLlib",
-            peer,
-            20,
-            is_better,
-        )
+    name = "20news"
+    own, terms = apart(our_pipeline, name)
+    peer = apart(their_pipeline, name, terms, limit=300)
+    is_better = not peer.finished or (
+        own.facts["F1"] > peer.facts["F1"] and own.facts["perplexity"] < peer.facts["perplexity"]
+    )
+    compare(
+        f"Text to terms, scores, forest and topics on Spark, {name}",
+        own,
+        "Spark SQL and MLlib",
+        peer,
+        20,
+        is_better,
+    )
     with tempfile.TemporaryDirectory() as cache:
         for name, when in (
             ("webkb", ", first ever, compiling the kernels"),

@@ -27,6 +27,11 @@ def _parts(name: str, binary: bool) -> list[Part]:
     return [(rows[one], classes[one]) for one in chosen]
 
 
+def _n_seeds(name: str) -> int:
+    """The smaller a test set, the more its AUC moves with the seed."""
+    return {"webkb": 5, "20news": 2, "dmoz": 1}[name]
+
+
 def _present(rows: sparse.csr_array) -> sparse.csr_matrix:
     return sparse.csr_matrix(rows > 0, dtype=np.float32)
 
@@ -50,15 +55,15 @@ def ours(name: str, binary: bool, depth: int = 0) -> Meter:
 
     def work(n_trees: int = 100) -> None:
         grown = trees.grow(
-            counts, classes, trees.Shape(depth), [(0, tree) for tree in range(n_trees)], False, Progress()
+            counts, classes, trees.Shape(depth), [(len(scores), tree) for tree in range(n_trees)], False, Progress()
         )
         sizes = np.array([len(tree.column) for tree in grown])
         nodes = trees.Nodes(*map(np.concatenate, zip(*grown, strict=True)))
         scores.append(trees.vote(tested, nodes, np.cumsum(sizes) - sizes, 2, classes.max() + 1, Progress()))
 
     work(1)
-    meter = best_of(2, work)
-    meter.facts["AUC"] = _auc(truth, scores[-1])
+    meter = best_of(_n_seeds(name), work)
+    meter.facts["AUC"] = float(np.mean([_auc(truth, one) for one in scores[1:]]))
     return meter
 
 
@@ -68,9 +73,12 @@ def scikit_learn(name: str, binary: bool) -> Meter:
     parts = _parts(name, binary)
     (train, classes), _, (test, truth) = parts
     train, test = _present(train).tocsc(), _present(test)
-    model = RandomForestClassifier(100, n_jobs=n_cores(), random_state=0)
-    meter = best_of(1 if name == "dmoz" else 2, lambda: model.fit(train, classes).predict_proba(test))
-    meter.facts["AUC"] = _auc(truth, model.predict_proba(test))
+    model, scores = RandomForestClassifier(100, n_jobs=n_cores()), list[np.ndarray]()
+    meter = best_of(
+        _n_seeds(name),
+        lambda: scores.append(model.set_params(random_state=len(scores)).fit(train, classes).predict_proba(test)),
+    )
+    meter.facts["AUC"] = float(np.mean([_auc(truth, one) for one in scores]))
     if binary:
         meter.facts["F1 at 50/50"] = _even_f1(parts, lambda rows: model.predict_proba(_present(rows)))
     return meter
@@ -142,7 +150,7 @@ def run() -> None:
             if binary and name == "dmoz":
                 _quality(peer.facts["F1 at 50/50"])
     compare(
-        "Forest of depth 30, webkb", apart(ours, "webkb", True, 30), "MLlib", apart(spark_mllib, "webkb", limit=240)
+        "Forest of depth 30, webkb", apart(ours, "webkb", True, 30), "MLlib", apart(spark_mllib, "webkb", limit=120)
     )
     own, peer = apart(_chi_square)
     compare("Chi-square, dmoz", own, "scikit-learn", peer, 1)

@@ -19,7 +19,7 @@ from crawlscope.store.importing import add_import
 
 STEPS = ("features", "classifier", "topics", "links")
 SIZES = (100_000, 1_000_000)
-OPTIONS = ("spark.executor.memory=2g", "spark.cores.max=2", "spark.driver.memory=1g")
+OPTIONS = ("spark.executor.memory=2g", "spark.cores.max=2", "spark.driver.memory=512m")
 
 
 def load(n_pages: int) -> None:

@@ -23,9 +23,10 @@ def _add(corpus: Corpus, table: pa.Table, day: int) -> None:
 
 def _changed(table: pa.Table, day: int) -> tuple[pa.Table, np.ndarray]:
     chosen = np.random.default_rng(day).random(len(table)) < 0.05
-    texts = table["text"].cast(pa.string())
-    edited = pc.if_else(chosen, pc.binary_join_element_wise(texts, f"edit{day}", " "), texts)
-    return table.set_column(table.column_names.index("text"), "text", edited), chosen
+    name = "html" if "html" in table.column_names else "text"
+    bodies = table[name].cast(pa.binary())
+    edited = pc.if_else(chosen, pc.binary_join_element_wise(bodies, b"edit%d" % day, b" "), bodies)
+    return table.set_column(table.column_names.index(name), name, edited.cast(table[name].type)), chosen
 
 
 def space() -> None:
@@ -41,8 +42,8 @@ def space() -> None:
     )
 
 
-def increment() -> None:
-    corpus, table = data.empty("grown"), pq.read_table(data.path_of("dmoz"))
+def increment(name: str) -> None:
+    corpus, table = data.empty("grown"), pq.read_table(data.path_of(name))
     _add(corpus, table, 0)
     full, days = best_of(3, corpus.terms, corpus.store.clear_results), iter(range(1, 9))
 
@@ -52,7 +53,7 @@ def increment() -> None:
 
     after = best_of(3, corpus.terms, add_some)
     report(
-        "Terms after a 5% import",
+        f"Terms after a 5% import, {name}",
         f"{after.seconds:.2f} s, {after.seconds / full.seconds:.2f} of a full build",
         after.seconds < full.seconds / 3,
     )
@@ -72,7 +73,8 @@ def point_query(n_captures: int, n_imports: int) -> Meter:
 
 def run() -> None:
     apart(space)
-    apart(increment)
+    apart(increment, "dmoz")
+    apart(increment, "webkb")
     small, large, many = (
         apart(point_query, *sizes).seconds for sizes in ((100_000, 1), (1_000_000, 1), (100_000, 300))
     )

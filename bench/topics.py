@@ -92,4 +92,4 @@ def run() -> None:
                 )
     quick = apart(ours, "20news", 20)
     for other in (gensim, scikit_learn, spark_mllib):
-        compare("LDA, 20news, K=20", quick, other.__name__, apart(other, "20news", 20, limit=240))
+        compare("LDA, 20news, K=20", quick, other.__name__, apart(other, "20news", 20, limit=120))

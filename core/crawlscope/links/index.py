@@ -24,7 +24,9 @@ from crawlscope.store.snapshot import Pack
 MAX_REDIRECTS = 10
 LOOKUP_ROWS = 2_048
 RANGE_EDGES = 4_000_000
-_NO_ADDRESSES = pa.schema({"url": pa.string(), "page": pa.string(), "n": pa.int64(), "as_target": pa.int64()}).empty_table()
+_NO_ADDRESSES = pa.schema(
+    {"url": pa.string(), "page": pa.string(), "n": pa.int64(), "as_target": pa.int64()}
+).empty_table()
 _EDGES = pa.schema({"target": pa.int32(), "source": pa.int32(), "anchor": pa.string()})
 
 
@@ -83,7 +85,12 @@ def _number(job: Job, partitions: list[Path], captures: list[Path], window: as_o
     def deal_edges() -> None:
         with ExitStack() as stack:
             files = [stack.enter_context(tables.replacing(path)) for path in paths]
-            writers = [stack.enter_context(pq.ParquetWriter(file, _EDGES, compression="none", use_dictionary=False, write_statistics=False)) for file in files]
+            writers = [
+                stack.enter_context(
+                    pq.ParquetWriter(file, _EDGES, compression="none", use_dictionary=False, write_statistics=False)
+                )
+                for file in files
+            ]
             mappings = np.split(numbers, np.cumsum([len(one) for one in addresses])[:-1])
             for folder, mapping in zip(partitions, mappings, strict=False):
                 job.progress.check()
@@ -94,7 +101,11 @@ def _number(job: Job, partitions: list[Path], captures: list[Path], window: as_o
                     writer.write_table(edges if (goes_to == number).all() else edges.filter(goes_to == number))
 
     in_threads(lambda task: task(), [(write_nodes,), (deal_edges,)])
-    return paths, {"nodes": len(nodes), "targets": int(np.count_nonzero(as_target[1:])), "invalid_targets": int(as_target[0])}
+    return paths, {
+        "nodes": len(nodes),
+        "targets": int(np.count_nonzero(as_target[1:])),
+        "invalid_targets": int(as_target[0]),
+    }
 
 
 def _sort_range(job: Job, number: int, path: Path) -> int:
@@ -106,8 +117,17 @@ def _sort_range(job: Job, number: int, path: Path) -> int:
     distinct = ordered[np.diff(ordered, prepend=-1) != 0]
     rows = np.full(len(distinct), -1)
     rows[np.searchsorted(distinct, pairs[anchored[::-1]])] = anchored[::-1]
-    columns = [(distinct >> 32).astype(np.int32), distinct.astype(np.int32), edges["anchor"].take(pa.array(rows, mask=rows < 0))]
-    tables.write(pa.table(columns, _EDGES), part(job.out, "edges", number), row_group_size=4 * LOOKUP_ROWS, write_statistics=["target"])
+    columns = [
+        (distinct >> 32).astype(np.int32),
+        distinct.astype(np.int32),
+        edges["anchor"].take(pa.array(rows, mask=rows < 0)),
+    ]
+    tables.write(
+        pa.table(columns, _EDGES),
+        part(job.out, "edges", number),
+        row_group_size=4 * LOOKUP_ROWS,
+        write_statistics=["target"],
+    )
     return len(distinct)
 
 

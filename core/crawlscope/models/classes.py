@@ -26,10 +26,10 @@ def build(work: Work) -> Summary:
 def _assign(job: Job) -> Summary:
     selection, settings = job.inputs["selection"], job.settings
     n_examples = selection.summary["examples"]
-    members, page_labels = selection.table("members"), job.inputs["labels"].table("labels")
-    _require_known(page_labels, (*settings.positive, *settings.negative, *settings.exclude))
-    examples = members["example"].take(pc.index_in(page_labels["page"], members["page"]))
-    rows = pa.table({"example": examples, "label": page_labels["label"]}).drop_null()
+    page_labels = job.inputs["labels"]
+    _require_known(page_labels.table("labels", ["label"]), (*settings.positive, *settings.negative, *settings.exclude))
+    sql = "select example, label from {members} join {labels} using (page)"
+    rows = tables.select(sql, members=selection.files("members"), labels=page_labels.files("labels"))
 
     def having(chosen: tuple[str, ...]) -> np.ndarray:
         found = np.zeros(n_examples, bool)

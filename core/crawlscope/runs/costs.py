@@ -16,7 +16,7 @@ SPARK_MAP_SECONDS = 0.09
 SPARK_QUERY_SECONDS = 0.45
 SPARK_QUERY_SLOWDOWN = 6.0  # Spark SQL against DuckDB, core for core.
 _PAIRS_PER_TEXT_BYTE, _PAIRS_PER_HTML_BYTE, _HTML_BYTES_PER_LINK = 0.05, 0.015, 500
-_SHARD_PAIRS = 24e6
+_SHARD_PAIRS, _RELOAD_SECONDS = 24e6, 0.01
 
 
 @dataclass(frozen=True)
@@ -73,15 +73,19 @@ def sizes_of(node: Node) -> Sizes:
     by_pack = node.step.pack_kinds or node.step.name == "links"
     parts = len(packs) if by_pack else node.settings.shards or math.ceil(pairs * 1e6 / _SHARD_PAIRS)
     classes = len(known["classes"]["names"]) if "classes" in known else 2 if node.settings.positive else 12
-    return Sizes(html, text, sum(one.captures for one in imports) / 1e6, pages, pairs, terms, links, max(parts, 1), classes)
+    return Sizes(
+        html, text, sum(one.captures for one in imports) / 1e6, pages, pairs, terms, links, max(parts, 1), classes
+    )
 
 
 def _forest(z: Sizes, s: Settings) -> Cost:
     share = s.tree_sample * (0.35 if s.balance else 1) / z.parts
-    per_tree = z.pairs * share * (0.004 if z.classes == 2 else 0.009) * (min(1, s.depth / 150) if s.depth else 1)
+    per_tree = z.pairs * share * (0.008 if z.classes == 2 else 0.01) * (min(1, s.depth / 150) if s.depth else 1)
     nodes = s.trees * min(z.pages * share * 1.2, 2.0 ** min(s.depth or 60, 60) / 1e6)
     return Cost(
-        0.02, z.pairs * 0.03 + s.trees * (per_tree + z.pages * 0.2), megabytes=30 * z.pairs / z.parts + 36 * nodes
+        0.02,
+        z.pairs * 0.03 + s.trees * (per_tree + z.pages * min(0.5, 2 * z.pages**0.5)),
+        megabytes=30 * z.pairs / z.parts + 36 * nodes,
     )
 
 
@@ -106,11 +110,11 @@ _COSTS: dict[str, Callable[[Sizes, Settings], Cost]] = {
     "extract": lambda z, s: Cost(0.15, 0.028 * z.html),
     "languages": lambda z, s: Cost(0.08, 0.02 * z.text + 0.007 * z.html),
     "counts": lambda z, s: Cost(0.03, 0.009 * z.text + 0.005 * z.html),
-    "pages": lambda z, s: Cost(0.07, 1.0 * z.captures, 4 * z.captures, queries=1),
+    "pages": lambda z, s: Cost(0.07, 1.0 * z.captures, 5 * z.captures, queries=1),
     "labels": lambda z, s: Cost(0.02 + 0.8 * z.captures),
     "catalog": _by_page(3.5),
     "selection": _by_page(2),
-    "bag": lambda z, s: Cost(0.02, 0.09 * z.pairs, megabytes=30 * z.pairs / z.parts),
+    "bag": lambda z, s: Cost(0.02, (0.09 if z.parts == 1 else 0.16) * z.pairs, megabytes=30 * z.pairs / z.parts),
     "stop_terms": lambda z, s: Cost(0.01, 0.007 * z.pairs),
     "vocabulary": lambda z, s: Cost(0.025 + 0.003 * z.pairs),
     "word_index": lambda z, s: Cost(0.02, 0.08 * z.pairs + 9 * z.terms, megabytes=40 * z.pairs / z.parts),
@@ -128,7 +132,12 @@ _COSTS: dict[str, Callable[[Sizes, Settings], Cost]] = {
     "topic_history": lambda z, s: Cost(0.1 + 6 * z.captures, z.pairs * 0.15, maps=2),
     "sweep": lambda z, s: Cost(0.01, maps=0),
     "links": lambda z, s: Cost(
-        0.08 + 0.15 * z.links, 0.25 * z.links + 0.022 * z.html, 0.6 * z.captures, maps=3, queries=1, megabytes=80 * z.links
+        0.08 + 0.15 * z.links,
+        0.25 * z.links + 0.022 * z.html,
+        1.8 * z.captures,
+        maps=3,
+        queries=1,
+        megabytes=80 * z.links,
     ),
     "ranks": lambda z, s: Cost(0.06 + 0.9 * z.links, sql=0.1 * z.links, queries=1, megabytes=80 * z.links),
     "changes": lambda z, s: Cost(0.08 + z.pages, sql=z.links, queries=1),
@@ -145,4 +154,5 @@ def seconds(node: Node, sizes: Sizes, cores: int, on_spark: bool) -> float:
     cost = cost_of(node, sizes)
     useful = min(cores, sizes.parts if node.step.name in _ONE_THREAD_A_PART else sizes.parts * 8)
     total = cost.serial + cost.spread / useful + cost.sql / cores * (SPARK_QUERY_SLOWDOWN if on_spark else 1)
+    total += _RELOAD_SECONDS * sizes.pairs * (sizes.parts > 1 and "bag" in node.inputs)  # One shard stays in memory.
     return total + on_spark * (cost.maps * SPARK_MAP_SECONDS + cost.queries * SPARK_QUERY_SECONDS)

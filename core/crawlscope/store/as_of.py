@@ -63,7 +63,8 @@ def live_pages(window: Window, with_bare: bool) -> str:
                    row_number() over (partition by page order by kind = 'links', {NEWEST}, {TIES}) as place
             from (
                 select *, count(*) over (partition by page, url) as uses from (
-                    select /*+ REPARTITION_BY_RANGE(page) */ capture, page, url, time, kind, content, title, size, digest
+                    select /*+ REPARTITION_BY_RANGE(page) */ capture, page, url, time, kind, content, title,
+                        size, digest
                     from {{captures}} c left join (select content, size, digest from {{contents}}) s using (content)
                     where kind in ({kinds}) and {window.until}
                 ) seen

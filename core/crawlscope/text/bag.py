@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from crawlscope import tables
 from crawlscope.engines.local import in_threads
@@ -33,8 +34,13 @@ def build(work: Work) -> Summary:
     table = "scratch/shards" if n_shards > 1 else "terms"
     statistics = work.map(_write_shard, [(folders, shard, table) for shard, folders in enumerate(sources)])
     if n_shards > 1:
-        statistics = work.query("terms", _MERGE, shards=statistics)
+        statistics = [work.call(_merge_statistics, statistics)]
     return {"terms": tables.n_rows(statistics), "bounds": bounds}
+
+
+def _merge_statistics(job: Job, shards: list[Path]) -> Path:
+    tables.write(tables.select(_MERGE, shards=shards), part(job.out, "terms"))
+    return part(job.out, "terms")
 
 
 def _load(folder: Path) -> tuple[TermCounts, np.ndarray]:
@@ -71,7 +77,7 @@ def _deal(job: Job, folders: list[Path], out: Path) -> list[Path]:
     written = []
     for shard, examples in enumerate(job.inputs["selection"].files("examples")):
         job.progress.check()
-        rows = np.flatnonzero(np.isin(contents, tables.read_arrays(examples, "content")[0]))
+        rows = np.flatnonzero(pc.is_in(contents, tables.read(examples, ["content"])["content"]))
         written.append(out / str(shard))
         _used(whole.take(rows)).save(written[-1])
         tables.write_numbers({"content": contents[rows]}, part(written[-1], "texts"))

@@ -44,7 +44,14 @@ def extract(body: bytes, charset: str | None = None, main: bool = True) -> Extra
     _refuse_deep(body)
     root = LexborHTMLParser(as_text(body, charset), options=LexborDocumentOptions.WO_EVENTS).root
     title, base, text, *links = markup.read((root and root.html) or "", main)
-    return Extracted(title[:500], text, base or None, links[: 2 * MAX_LINKS : 2], links[1 : 2 * MAX_LINKS : 2], len(links) > 2 * MAX_LINKS)
+    return Extracted(
+        title[:500],
+        text,
+        base or None,
+        links[: 2 * MAX_LINKS : 2],
+        links[1 : 2 * MAX_LINKS : 2],
+        len(links) > 2 * MAX_LINKS,
+    )
 
 
 def _refuse_deep(body: bytes) -> None:

@@ -12,7 +12,9 @@ inlined = njit(inline="always", error_model="numpy")
 ANCHOR_BYTES = 200
 LEAST_MAIN_CHARS = 100
 
-(BLOCK, VOID, RAW, UNSEEN, FURNITURE, MAY_BE_NAMED, LINK, JOINS, LIST, MAIN, ARTICLE, DIV, HEADER, TITLE, BASE) = (1 << n for n in range(15))
+(BLOCK, VOID, RAW, UNSEEN, FURNITURE, MAY_BE_NAMED, LINK, JOINS, LIST, MAIN, ARTICLE, DIV, HEADER, TITLE, BASE) = (
+    1 << n for n in range(15)
+)
 HREF, NAME, ROLE, HIDDEN, MODAL, FURNITURE_NAME, SKIP_NAME, FURNITURE_ROLE = (1 << n for n in range(15, 23))
 # What each tag, attribute, and word of a class, id or role means. `a-b` is two words in a row.
 _MEANINGS = {
@@ -144,7 +146,9 @@ def _scan(html: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 if attribute & HREF:
                     href_start, href_end = start, at
                 elif attribute & NAME and flags & (MAY_BE_NAMED | JOINS) and at < size:
-                    flags |= FURNITURE if _words(html, start, at) & (SKIP_NAME if flags & JOINS else FURNITURE_NAME) else 0
+                    flags |= (
+                        FURNITURE if _words(html, start, at) & (SKIP_NAME if flags & JOINS else FURNITURE_NAME) else 0
+                    )
                 elif attribute & ROLE and at < size:
                     role = _words(html, start, at)
                     flags |= (FURNITURE if role & FURNITURE_ROLE else 0) | role & MAIN
