@@ -14,7 +14,7 @@ from crawlscope.store.snapshot import Pack
 
 
 def read_partition(job: Job, source: Path | Pack, live: list[Path], out: Path) -> Path | None:
-    """Write `addresses` (url, page, n, as_target) and `edges` (source, target, anchor) for a capture file or a pack of HTML."""
+    """For a capture file or a pack of HTML, write its `addresses` with their uses, and its `edges` between them."""
     sources, parents, targets, anchors = (
         _from_html(job, source, live) if isinstance(source, Pack) else _from_lists(source, live)
     )

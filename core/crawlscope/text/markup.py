@@ -181,9 +181,9 @@ def _after_raw(html: np.ndarray, at: int, tag_start: int, tag_end: int) -> int:
     """Where the text of a script or the like ends, with its closing tag."""
     length = tag_end - tag_start
     while at + length + 2 < len(html):
-        if html[uint64(at)] == _OPEN and html[at + 1] == _SLASH and html[at + length + 2] == _CLOSE:
-            if (html[at + 2 : at + 2 + length] == html[tag_start:tag_end]).all():
-                return at + length + 3
+        is_closing = html[uint64(at)] == _OPEN and html[at + 1] == _SLASH and html[at + length + 2] == _CLOSE
+        if is_closing and (html[at + 2 : at + 2 + length] == html[tag_start:tag_end]).all():
+            return at + length + 3
         at += 1
     return len(html)
 
