@@ -232,8 +232,8 @@ def _main_element(elements: np.ndarray) -> int:
             is_menu[number] = elements[number, _LINK_CHARS] > 0.8 * sizes[number]
             in_menus += sizes[number] * is_menu[number]
     if in_menus < 0.7 * sizes[root]:
-        for number in np.flatnonzero(is_menu):
-            elements[number, _DROPPED] = 1
+        for menu in np.flatnonzero(is_menu):
+            elements[menu, _DROPPED] = 1
     return root if _sizes(elements)[root] >= min(LEAST_MAIN_CHARS, everything / 2) else -1
 
 
