@@ -27,6 +27,8 @@ STYLE = "<style>.stMainBlockContainer { padding: 4rem 2.5rem 3rem } h1 { padding
 
 
 def main() -> None:
+    # The browser would fetch a page's own icon for its tab from Google, unless one is set first.
+    st.set_page_config(layout="wide", page_icon="🔭", initial_sidebar_state="expanded")
     access.require_sign_in()
     sections = {
         section: [
@@ -36,8 +38,6 @@ def main() -> None:
         for section, pages in SECTIONS.items()
     }
     page = st.navigation(sections, position="top")
-    # The browser would fetch a page's own icon for its tab from Google.
-    st.set_page_config(layout="wide", page_icon="🔭", initial_sidebar_state="expanded")
     state.follow()
     state.start_run()
     st.html(STYLE)

@@ -11,7 +11,7 @@ import psutil
 from bench import data
 from crawlscope.progress import n_cores
 
-SECTIONS = ("topics", "forest", "text", "links", "store", "crawl", "engines", "scale", "dashboard")
+SECTIONS = ("topics", "forest", "text", "links", "pipeline", "store", "crawl", "engines", "scale", "dashboard")
 
 if __name__ == "__main__":
     if not data.DATA.is_dir():

@@ -68,8 +68,10 @@ def test_the_forest_scores_as_scikit_learns_on_real_pages(real, positive):
         .fit(matrix[train] > 0, classes[train])
         .predict_proba(matrix[test] > 0)
     )
-    theirs = reference.roc_auc_score(classes[test], scores[:, 1] if positive else scores, multi_class="ovr")
-    assert corpus.classifier(positive=positive)["roc_auc"] == pytest.approx(theirs, abs=0.015)
+    own = corpus.result("forest", positive=positive).arrays("scores", "score")[0].reshape(len(classes), -1)[test]
+    truth = np.eye(scores.shape[1])[classes[test]]
+    ours, theirs = (reference.roc_auc_score(truth, one, average="weighted") for one in (own, scores))
+    assert ours == pytest.approx(theirs, abs=0.015)
 
 
 def test_the_linear_model_is_scikit_learns_tf_idf_regression(sample):

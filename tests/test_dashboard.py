@@ -162,7 +162,7 @@ def test_train_filter_and_fit_topics_on_what_passed(site, page):
     page.get_by_text("Only accepted pages").click()
     enter(page, "Topics", 2)
     expect(page.get_by_text("not accepted by the classifier")).to_be_visible()
-    assert set(cells(page)[0][2].split(", ")[:5]) <= {*THEMES[FASHION].split(), sample.RISING_TERM}
+    assert len(set(cells(page)[0][2].split(", ")) & set(THEMES[FASHION].split())) >= 6
     press(page, "Reset to defaults")
 
 

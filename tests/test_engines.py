@@ -71,6 +71,7 @@ def test_auto_sends_only_large_steps_to_a_cluster_and_a_pin_wins(small_sample, j
     assert engines_of(small_sample, "bag", pins=("bag=spark",))["bag"] == ("spark", "pinned")
     with pytest.raises(InputError, match="no step 'bags' to pin"):
         engines_of(small_sample, pins=("bags=spark",))
+    small_sample.store.clear_results()
     huge = planner.costs.Sizes(
         html=50_000, text=0, captures=0.01, pages=0.01, pairs=1, terms=0, links=0, parts=2_000, classes=2
     )

@@ -234,14 +234,15 @@ def warcio_pages(stream):
     found, digests = set(), set()
     for record in ArchiveIterator(stream, arc2warc=True):
         url, http = record.rec_headers.get("WARC-Target-URI", ""), record.http_headers
+        digest = record.rec_headers.get("WARC-Payload-Digest", "").rpartition(":")[2]
         if record.rec_type == "conversion":
             found.add(urls.page_key(url))
         elif record.rec_type in ("response", "revisit") and http and url.startswith("http"):
             is_text = any(kind in http.get("Content-Type", "") for kind in ("html", "text/plain")) and not url.endswith(
                 "/robots.txt"
             )
-            digests |= {record.rec_headers["WARC-Payload-Digest"]} if record.rec_type == "response" else set()
-            if http.get_statuscode() == "200" and is_text and record.rec_headers["WARC-Payload-Digest"] in digests:
+            digests |= {digest} if record.rec_type == "response" else set()
+            if http.get_statuscode() == "200" and is_text and digest in digests:
                 found.add(urls.page_key(url))
     return found
 

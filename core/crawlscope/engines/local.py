@@ -45,7 +45,7 @@ class LocalEngine:
         if holds_gil and len(tasks) > 1 and n_cores() > 1:
             from joblib.externals.loky import get_reusable_executor
 
-            return _gather(get_reusable_executor(n_cores(), timeout=5), function, tasks, progress)
+            return _gather(get_reusable_executor(n_cores(), timeout=60), function, tasks, progress)
         return in_threads(_run, [(function, task, progress) for task in tasks])
 
     def query(self, sql: str, tables: dict[str, Files], out: Path, progress: Progress) -> None:
