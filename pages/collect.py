@@ -24,8 +24,10 @@ def service() -> dict[str, Any]:
         )
 
 
-def read_directory(source: str) -> None:
-    waiting.start("Reading the directory", "directory", source=source, curlie_url="")
+def read_directory(source: str, upload: Any = None) -> None:
+    folder = importing.upload_folder()
+    source = importing.save_uploads([upload], folder)[0] if upload else source
+    waiting.start("Reading the directory", "directory", source=source, uploads=str(folder))
 
 
 def choose_directory() -> Directory | None:
@@ -36,12 +38,9 @@ def choose_directory() -> Directory | None:
         typed = right.text_input("Or a file on this machine", disabled=access.readable_folders() == []).strip()
         with right.container(horizontal=True):
             if st.button("Read it", type="primary", disabled=not (upload or typed)):
-                paths = (
-                    importing.save_uploads([upload], importing.upload_folder())
-                    if upload
-                    else [str(files.find_files([typed], importing.allowed_paths())[0].file)]
+                read_directory(
+                    "" if upload else str(files.find_files([typed], importing.allowed_paths())[0].file), upload
                 )
-                read_directory(paths[0])
             st.button("Download Curlie (200 MB)", on_click=read_directory, args=("curlie",))
     newest = waiting.outcome(waiting.latest("directory", any_corpus=True), "directory")
     if not known:

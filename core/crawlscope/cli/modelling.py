@@ -10,6 +10,7 @@ from crawlscope.cli import options
 from crawlscope.cli.collecting import show_import
 from crawlscope.cli.options import MODELS, TERMS, command, declared, settings, table_options
 from crawlscope.errors import InputError
+from crawlscope.settings import Settings
 from crawlscope.sources.options import ImportOptions
 
 if TYPE_CHECKING:
@@ -31,16 +32,18 @@ _HEADLINES = {
 @declared(ImportOptions)
 @settings(*MODELS)
 def run(corpus: "Corpus", output: "Output", paths: tuple[str, ...] = (), **given: Any) -> None:
-    """Import PATHS, then compute everything that the data allows. The dashboard opens on the same settings."""
+    """Import PATHS, then compute everything that the data allows. The dashboard takes over the settings given."""
     reading, report = ImportOptions.taken(given), dict[str, Any]()
-    chosen = corpus.view(**given).settings
+    Settings().replace(**given)  # A mistyped setting is refused before anything is imported.
     if paths:
         imported = corpus.add(*paths, **reading)
         report["import"] = asdict(imported)
         if not output.as_json:
             show_import(output, imported)
     found = corpus.run(**given)
-    corpus.store.save_note("settings", chosen.changed())
+    corpus.store.save_note(
+        "settings", Settings.restored(corpus.store.notes().get("settings", {})).replace(**given).changed()
+    )
     for step, names in _HEADLINES.items():
         result = found[step]
         if isinstance(result, str):

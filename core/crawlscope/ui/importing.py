@@ -19,8 +19,8 @@ ACTIONS = ("import", "sample", "wikispeedia")
 EXAMPLES = ("Generated sample", "Wikispeedia")
 
 
-def _start_example(corpus: str, action: str, **arguments: Any) -> None:
-    waiting.start(corpus, action, corpus, **arguments)
+def _start_example(corpus: str, action: str) -> None:
+    waiting.start(corpus, action, corpus)
     state.choose_corpus(corpus)
     state.go_to("overview")
 
@@ -35,9 +35,7 @@ def examples() -> None:
     right.markdown(
         "**Wikispeedia**  \n4,604 real Wikipedia articles in 15 subjects, with their links. A 46 MB download."
     )
-    right.button(
-        "Download Wikispeedia", on_click=_start_example, args=(EXAMPLES[1], "wikispeedia"), kwargs={"base_url": ""}
-    )
+    right.button("Download Wikispeedia", on_click=_start_example, args=(EXAMPLES[1], "wikispeedia"))
 
 
 def save_uploads(uploads: list[Any], folder: Path) -> list[str]:

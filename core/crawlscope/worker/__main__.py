@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import sys
 import threading
 import time
@@ -28,6 +29,7 @@ DIED = "The worker stopped during this job, perhaps for lack of memory. A fresh 
 
 def _do(ticket: Ticket, workspace: Path) -> None:
     arguments, started = dict(ticket.arguments), time.perf_counter()
+    uploads = arguments.pop("uploads", None)  # A folder that is the job's to remove.
     progress, steps = Progress(ticket.folder), dict[str, Planned]()
 
     def show(plan: list[Planned]) -> None:
@@ -51,6 +53,8 @@ def _do(ticket: Ticket, workspace: Path) -> None:
             "failed",
             explain(error) or f"Crawlscope itself failed: {error!r}. The trace is in jobs/worker.log.",
         )
+    if uploads:
+        shutil.rmtree(uploads, ignore_errors=True)
     ticket.seconds = time.perf_counter() - started
     jobs.finish(ticket, status, message)
 

@@ -1,6 +1,5 @@
 """What each kind of job does. Arguments and outcomes are JSON."""
 
-import shutil
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -26,14 +25,6 @@ def _example(corpus: Corpus, imported: Imported, **settings: Any) -> Any:
     return asdict(imported)
 
 
-def _import(corpus: Corpus, paths: list[str], allowed: list[str] | None, options: dict[str, Any], uploads: str) -> Any:
-    try:
-        return asdict(corpus.add(*paths, allowed=allowed, **options))
-    finally:
-        if uploads:
-            shutil.rmtree(uploads, ignore_errors=True)
-
-
 def _directory(folder: str) -> Directory:
     if (saved := results.load(Path(folder))) is None:
         raise ServiceError("That directory is no longer in the workspace. Read it again.")
@@ -56,10 +47,10 @@ def _score_corpus(corpus: Corpus, name: str, settings: dict[str, Any]) -> str:
 ACTIONS: dict[str, Callable[..., Any]] = {
     "compute": _compute,
     "score_corpus": _score_corpus,
-    "import": _import,
+    "import": lambda corpus, paths, allowed, options: asdict(corpus.add(*paths, allowed=allowed, **options)),
     "sample": lambda corpus: _example(corpus, corpus.add_sample(), positive=[FASHION], topics=15),
-    "wikispeedia": lambda corpus, base_url: _example(corpus, corpus.add_wikispeedia(base_url), positive=["Science"]),
-    "directory": lambda corpus, source, curlie_url: str(corpus.directory(source, curlie_url).saved.folder),
+    "wikispeedia": lambda corpus: _example(corpus, corpus.add_wikispeedia(), positive=["Science"]),
+    "directory": lambda corpus, source: str(corpus.directory(source).saved.folder),
     "label_from": lambda corpus, directory: corpus.label_from(_directory(directory)),
     "crawl": _crawl,
     "sift": lambda corpus, paths, options: asdict(corpus.sift(*paths, **options)),
