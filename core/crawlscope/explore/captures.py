@@ -1,6 +1,7 @@
 """One page through time. These are point queries on the sorted capture files, and run no step."""
 
 import difflib
+import re
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -70,8 +71,8 @@ def text_of(snapshot: Snapshot, content: int | None, text: str = "main") -> str:
 
 
 def differences(before: str, after: str) -> Iterator[tuple[str, str]]:
-    """Pieces of text that are the `same`, `removed` or `added`: by line, and by word within changed lines."""
-    old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
+    """Pieces of text that are the `same`, `removed` or `added`: by sentence, and by word within changed ones."""
+    old, new = (re.findall(r"(?s).+?(?:[.!?] |\n|\Z)", text) for text in (before, after))
     for tag, a, b, c, d in difflib.SequenceMatcher(None, old, new).get_opcodes():
         removed, added = ("".join(lines).replace("\n", "\n ").split(" ") for lines in (old[a:b], new[c:d]))
         pieces = [(tag, 0, len(removed), 0, len(added))]

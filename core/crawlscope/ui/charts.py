@@ -25,7 +25,7 @@ PALETTE = (
     "#d9544d",
     "#4d8f8b",
 )
-_HEAT = [[0, "rgba(59,125,221,0.04)"], [1, "rgba(59,125,221,0.95)"]]
+_HEAT = [[0, "#f1f5fc"], [1, "#2f6fde"]]  # Opaque, so that Plotly picks a readable text colour in both themes.
 _MOST_POINTS = 400
 LOG_AXIS = {"type": "log", "dtick": 1}
 
