@@ -57,7 +57,8 @@ def matrix(of: Corpus, terms: pa.ChunkedArray | pa.Array) -> sparse.csr_array:
     )
 
 
-def as_counts(rows: sparse.csr_array) -> TermCounts:
+def as_counts(matrix: sparse.csr_array | np.ndarray) -> TermCounts:
+    rows = sparse.csr_array(matrix)
     return TermCounts(pa.array(map(str, range(rows.shape[1]))), rows.indptr, rows.indices, rows.data)
 
 

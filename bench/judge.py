@@ -1,4 +1,7 @@
-"""The one judge of topics, for Crawlscope and every peer. It shares no code with the product."""
+"""The one judge of topics and of main text, for Crawlscope and every peer. It shares no code with the product."""
+
+import re
+from collections import Counter
 
 import numpy as np
 from scipy import sparse
@@ -35,3 +38,8 @@ def npmi(topics: np.ndarray, counts: sparse.csr_array) -> float:
         for i, j in zip(*np.triu_indices(len(top), 1), strict=True):
             scores.append(np.log(both[i, j] / both[i, i] / both[j, j]) / -np.log(both[i, j]) if both[i, j] else -1)
     return float(np.mean(scores))
+
+
+def word_f1(found: str, truth: str) -> float:
+    a, b = (Counter(re.findall(r"\w+", text.lower())) for text in (found, truth))
+    return 2 * (a & b).total() / (a.total() + b.total()) if a or b else 1.0

@@ -1,7 +1,5 @@
 """From archives to text, from HTML to main text, and from text to a vocabulary and a count matrix."""
 
-import re
-from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -9,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench import data
+from bench import data, judge
 from bench.measure import Meter, apart, best_of, compare
 from crawlscope import tables
 from crawlscope.progress import n_cores
@@ -57,11 +55,6 @@ def vectorizer_terms() -> Terms:
     return meter, {term for term in vectorizer.get_feature_names_out()[kept] if not term.isdecimal()}
 
 
-def _word_f1(found: str, truth: str) -> float:
-    a, b = (Counter(re.findall(r"\w+", text.lower())) for text in (found, truth))
-    return 2 * (a & b).total() / (a.total() + b.total()) if a or b else 1.0
-
-
 def main_text(by_trafilatura: bool) -> Meter:
     import trafilatura
 
@@ -75,7 +68,10 @@ def main_text(by_trafilatura: bool) -> Meter:
     meter = best_of(1 if by_trafilatura else 3, lambda: texts.extend(map(extract, bodies)), texts.clear)
     meter.facts["word F1"] = float(
         np.mean(
-            [_word_f1(text, truth or "") for text, truth in zip(texts, rows["main_content"].to_pylist(), strict=True)]
+            [
+                judge.word_f1(text, truth or "")
+                for text, truth in zip(texts, rows["main_content"].to_pylist(), strict=True)
+            ]
         )
     )
     return meter

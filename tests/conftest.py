@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from common_crawl import serving
 from crawlscope.api import Corpus
 from crawlscope.cli.main import main
 from crawlscope.engines.config import java_problem
@@ -84,6 +85,13 @@ def real(data, tmp_path_factory):
         return made
 
     return corpus_of
+
+
+@pytest.fixture
+def service():
+    """A stand-in for Common Crawl and other hosts, on loopback."""
+    with serving() as found:
+        yield found
 
 
 @pytest.fixture

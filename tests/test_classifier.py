@@ -8,18 +8,13 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
+from bench.data import as_counts
 from crawlscope.errors import InputError
 from crawlscope.explore import captures, pages
 from crawlscope.models import metrics, trees
 from crawlscope.progress import Progress
 from crawlscope.sources.sample import FASHION
 from crawlscope.text import bag
-from crawlscope.text.matrix import TermCounts
-
-
-def as_counts(dense):
-    matrix = sparse.csr_array(dense)
-    return TermCounts(pa.array(map(str, range(dense.shape[1]))), matrix.indptr, matrix.indices, matrix.data)
 
 
 def training_matrix(corpus, **settings):

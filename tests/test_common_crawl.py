@@ -1,35 +1,25 @@
 import gzip
-import hashlib
 import io
 import json
 import signal
 import subprocess
 import sys
-import tarfile
-from collections import Counter
 
 import pytest
 
-from common_crawl import NEW, OLD, pages_of, serving
+from common_crawl import NEW, OLD, pages_of
 from crawlscope import tables
 from crawlscope.api import Corpus
 from crawlscope.errors import CancelledError, InputError, ServiceError
 from crawlscope.explore import topics
 from crawlscope.progress import Progress
-from crawlscope.sources import sample, wikispeedia
+from crawlscope.sources import sample
 from crawlscope.sources.commoncrawl import fetch, index, surt
 from crawlscope.sources.commoncrawl.collect import last_account, seeds_file
 from crawlscope.sources.commoncrawl.lookup import NOT_IN_CRAWL, RETRY
 from crawlscope.sources.commoncrawl.options import CrawlOptions
-from crawlscope.sources.seeds import draw
 
 SITES = [{"url": f"http://s{site}.example/{path}"} for site in range(6) for path in ("", "a", "b")]
-
-
-@pytest.fixture
-def service():
-    with serving() as found:
-        yield found
 
 
 @pytest.fixture
@@ -109,106 +99,6 @@ def test_a_real_zipnum_index_is_bisected(data):
             line for line in every if line.startswith(f"{key} ")
         ]
         assert len(found) < len(every) / 2
-
-
-def test_real_directories(corpus, data):
-    rdf = corpus.directory(data / "directory/content_sample.rdf.u8")
-    assert rdf.saved.summary["listings"] == (data / "directory/content_sample.rdf.u8").read_text().count(
-        "<ExternalPage"
-    )
-    assert rdf.saved.table("listings").to_pylist()[0] == {
-        "url": "http://www.awn.com/",
-        "page": "awn.com",
-        "label": "Arts/Animation",
-    }
-    assert rdf.categories("arts")["category"].to_pylist() == ["Arts/Animation"]
-    import pandas as pd
-
-    scrape = data / "directory/dmoz_health_animal_scrape.csv"
-    assert (
-        corpus.directory(scrape).saved.table("listings")["url"].to_pylist()
-        == pd.read_csv(scrape)["WebsiteURL"].str.strip().str.partition("#")[0].tolist()
-    )
-    with pytest.raises(InputError, match="lists no web addresses"):
-        corpus.directory(data / "directory/structure_sample.rdf.u8")
-
-
-def tar_of(members):
-    out = io.BytesIO()
-    with tarfile.open(fileobj=out, mode="w:gz") as tar:
-        for name, text in members.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(text.encode())
-            tar.addfile(member, io.BytesIO(text.encode()))
-    return out.getvalue()
-
-
-def test_curlie_is_downloaded_joined_and_credited(corpus, service):
-    service.files["/dump"] = tar_of(
-        {
-            "curlie-rdf/rdf-Top-c.tsv": 'http://a.example/\tA "title\tText\t7\nmailto:x\tB\tText\t7\nbroken\n',
-            "curlie-rdf/rdf-Top-s.tsv": "7\tScience/Space\t2\t<b>Text</b>\t\t\n",
-            "curlie-rdf/LICENSE.txt": "CC BY 3.0",
-        }
-    )
-    found = corpus.directory("curlie", f"{service.url}/dump")
-    assert found.saved.table("listings")["label"].to_pylist() == ["Science/Space"]
-    assert found.saved.summary["skipped"] == {"a damaged row": 1, "not a web address": 1}
-    assert "Curlie.org" in found.attribution and (found.saved.folder / "LICENSE").read_text() == "CC BY 3.0"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "1,http://a.example/,Arts\n",
-        '"http://a.example/","Top/Arts"\n',
-        "Arts,A title,http://a.example/\n",
-        "My list\n\nURL;Category\r\nhttp://a.example/;Arts",
-    ],
-)
-def test_derived_directories(corpus, tmp_path, text):
-    (tmp_path / "d.csv").write_text(text)
-    assert corpus.directory(tmp_path / "d.csv").saved.table("listings").to_pylist() == [
-        {"url": "http://a.example/", "page": "a.example", "label": "Arts"}
-    ]
-
-
-def test_negatives_are_seeded_stratified_and_clean(corpus, tmp_path):
-    sizes = {
-        "Shopping/Clothing": 30,
-        "Shopping/Toys": 40,
-        "Arts": 400,
-        "Adult": 50,
-        "World/Deutsch": 50,
-        "Regional": 50,
-    }
-    rows = [
-        f"http://{label.replace('/', '')}{n}.example/,{label}" for label, size in sizes.items() for n in range(size)
-    ]
-    (tmp_path / "d.csv").write_text("\n".join([*rows, "http://blog.shoppingclothing1.example/,Games"]))
-    directory = corpus.directory(tmp_path / "d.csv")
-
-    def drawn(**options):
-        return draw(directory, CrawlOptions(positive="shopping/clothing", seeds_per_class=20, **options))
-
-    assert Counter(row["labels"][0] for row in drawn().seeds.to_pylist()) == {
-        "Shopping/Clothing": 20,
-        "Shopping/Toys": 10,
-        "Arts": 10,
-    }
-    assert drawn().seeds == drawn().seeds != drawn(seed=1).seeds
-    assert sum(drawn().left_out.values()) + 40 == len(rows) + 1
-    assert {row["labels"][0] for row in drawn(negative="World").seeds.to_pylist()} == {
-        "Shopping/Clothing",
-        "World/Deutsch",
-    }
-
-
-def test_the_most_specific_listing_labels_a_page(corpus, add, tmp_path):
-    add(url=["h.example/", "h.example/~ann/x", "h.example/~anna", "other.example"], text=list("abcd"))
-    (tmp_path / "d.csv").write_text("http://www.h.example/,Hosts\nhttp://h.example/~ann/index.html,People\n")
-    assert corpus.label_from(corpus.directory(tmp_path / "d.csv")) == 3
-    assert corpus.pages()["labels"].to_pylist() == [["Hosts"], ["People"], ["Hosts"], []]
 
 
 @pytest.mark.parametrize(
@@ -376,27 +266,4 @@ def test_from_a_directory_to_topics_and_on_to_a_sifted_crawl(corpus, service, tm
     assert (
         stored(Corpus("kept", corpus.store.workspace)) == accepted
         and sifted.accepted == len(accepted) < sifted.scored / 3
-    )
-
-
-def test_wikispeedia_is_checked_and_its_banner_cut(corpus, service, monkeypatch):
-    text = (
-        "   #copyright\n\nCafé\n\n2007 Schools Wikipedia Selection. Related subjects: Food and\nagriculture\n\n  "
-        ' A place.\n   Retrieved from "x"\n GFDL'
-    )
-    graph = {"g/categories.tsv": "# c\n\nCaf%C3%A9\tsubject.Everyday_life.Drink\n", "g/links.tsv": "Caf%C3%A9\tTea\n"}
-    archives = dict(zip(wikispeedia.SHA256, (tar_of(graph), tar_of({"p/Caf%C3%A9.txt": text})), strict=True))
-    service.files |= {f"/{name}": content for name, content in archives.items()}
-    for _ in archives:
-        with pytest.raises(ServiceError, match="checksum"):
-            corpus.add_wikispeedia(service.url)
-    monkeypatch.setattr(
-        wikispeedia, "SHA256", {name: hashlib.sha256(content).hexdigest() for name, content in archives.items()}
-    )
-    assert corpus.add_wikispeedia(service.url).links == 1
-    (page,) = corpus.pages().to_pylist()
-    assert (page["title"], page["labels"], page["text"].split()) == (
-        "Café",
-        ["Everyday_life/Drink"],
-        ["Café", "A", "place."],
     )

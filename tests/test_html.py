@@ -1,19 +1,12 @@
-import re
-from collections import Counter
-
 import pyarrow.parquet as pq
 import pytest
 
+from bench.judge import word_f1
 from crawlscope.text import html
 
 STORY = "A long story about the harbour and its boats. " * 6
 PAGE = f"""<title>The  title</title><nav><a href="/">Home menu</a></nav><div class="cookie-banner">Accept cookies</div>
 <main><h1>Boats</h1><p>{STORY}</p><script>hidden()</script></main><footer>Imprint</footer>""".encode()
-
-
-def word_f1(found, truth):
-    a, b = (Counter(re.findall(r"\w+", text.lower())) for text in (found, truth))
-    return 2 * (a & b).total() / (a.total() + b.total()) if a or b else 1.0
 
 
 def test_main_text_leaves_out_furniture_but_links_keep_it():

@@ -5,13 +5,13 @@ from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
 from bench import judge
+from bench.data import as_counts
 from crawlscope.explore import topics
 from crawlscope.models import lda, lda_kernels, topic_checks, topic_map
 from crawlscope.models.topic_model import TopicModel
 from crawlscope.models.topic_profile import read_mixtures
 from crawlscope.progress import Progress
 from crawlscope.sources.sample import FASHION, THEMES
-from test_classifier import as_counts
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def test_the_kernels_match_their_formulas(width):
     counts, terms = as_counts(dense), random.random((130, width), np.float32) + np.float32(0.1)
     alpha, scale, before = (random.random(shape, np.float32) for shape in (width, width, (7, width)))
     after, rows = before.copy(), np.empty_like(before)
-    lda_kernels.update_pages(*counts.arrays, terms, alpha, scale, 2.0, 1, after, rows)
+    lda_kernels.update_pages(*counts.arrays, np.arange(7), terms, alpha, scale, 2.0, 1, after, rows)
 
     def shares(page_rows):
         joint = page_rows[:, None, :] * terms

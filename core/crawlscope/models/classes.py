@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from crawlscope import tables
 from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.errors import InputError, MissingDataError
+from crawlscope.kernels import kernel
 from crawlscope.models.metrics import TEST, TRAIN, VALIDATION
 from crawlscope.results import part
 from crawlscope.store import labels
-from crawlscope.text.matrix import kernel
 from crawlscope.text.selection import under
 
 HELD_OUT_SHARE = 0.1

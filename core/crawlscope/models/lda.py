@@ -34,7 +34,7 @@ def _padded(values: np.ndarray, fill: float = 0.0) -> np.ndarray:
 
 def _start(counts: TermCounts, n_topics: int, random: np.random.Generator) -> np.ndarray:
     """Each topic starts as the corpus's own distribution, tilted towards a few random pages."""
-    totals = np.bincount(counts.ids, counts.counts, len(counts.terms)).astype(np.float32)
+    totals = counts.statistics(np.zeros(len(counts)))["count"].astype(np.float32)
     start = (0.85 + 0.3 * random.random((len(totals), n_topics), np.float32)) * totals[:, None] / n_topics
     for topic in range(n_topics):
         seeds = counts.take(random.integers(len(counts), size=SEED_PAGES))
@@ -55,6 +55,11 @@ def _learned_alpha(page_counts: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     return np.clip(alpha * above / max(below, 1e-9), 1e-3, 10)
 
 
+def _even_cuts(lengths: np.ndarray, n_parts: int) -> list[int]:
+    """Where to cut rows of these lengths into parts with equally many pairs."""
+    return [0, *np.searchsorted(np.cumsum(lengths), np.arange(1, n_parts) * lengths.sum() / n_parts), len(lengths)]
+
+
 def fit(
     counts: TermCounts, n_topics: int, passes: int, alpha: float, beta: float, seed: tuple[int, ...],
     progress: Progress, start: TopicModel | None = None, elsewhere: np.ndarray | None = None,
@@ -62,24 +67,20 @@ def fit(
     """An `alpha` of 0 is learned. To refine `start` on one shard of many, give the others' tokens as `elsewhere`."""
     random = np.random.default_rng(seed)
     n_batches = max(1, min(MOST_BATCHES, len(counts.ids) // BATCH_PAIRS + 3, len(counts) // BATCH_PAGES))
-    shuffled = np.array_split(random.permutation(len(counts)), n_batches)
-    batches = in_threads(
-        lambda rows: (part := counts.take(np.sort(rows)), part.by_term()), [(rows,) for rows in shuffled]
-    )
+    batches = [np.sort(rows) for rows in np.array_split(random.permutation(len(counts)), n_batches)]
+    by_term = in_threads(counts.by_term, [(rows,) for rows in batches])
     prior = _padded(np.full((1, n_topics), beta) if elsewhere is None else elsewhere + beta, 1)
     term_rows = _padded(start.counts if start else _start(counts, n_topics, random) + beta, 1)
     alphas = _padded(start.alpha if start else np.full(n_topics, alpha or FIRST_ALPHA))
     is_topic, blocks = _padded(np.ones(n_topics)), np.arange(-(-len(term_rows) // lda_kernels.BLOCK_TERMS))
     sizes = np.zeros((len(blocks), len(alphas)), np.float32)
     sizes[0] = term_rows.sum(0)
-    page_counts = [np.ones((len(batch), len(alphas)), np.float32) for batch, _ in batches]
-    page_rows = _padded(np.zeros((len(shuffled[0]), n_topics)))
+    page_counts = [np.ones((len(batch), len(alphas)), np.float32) for batch in batches]
+    page_rows = _padded(np.zeros((len(batches[0]), n_topics)))
     n_threads = min(n_cores(), max(1, len(counts.ids) // n_batches // 10_000))
     shares = [np.ascontiguousarray(blocks[thread::n_threads]) for thread in range(n_threads)]
-    cuts = [
-        [0, *np.searchsorted(batch.ends, np.arange(1, n_threads) * batch.ends[-1] / n_threads), len(batch)]
-        for batch, _ in batches
-    ]
+    lengths = np.diff(counts.ends)
+    cuts = [_even_cuts(lengths[batch], n_threads) for batch in batches]
 
     with ThreadPoolExecutor(n_threads) as pool:
 
@@ -90,19 +91,16 @@ def fit(
                 other.result()
 
         def step(number: int, n_rounds: int, scale: np.ndarray, keep: float, add: float, out: np.ndarray) -> None:
-            batch, by_term = batches[number]
-
             def pages(thread: int) -> None:
                 first, last = cuts[number][thread : thread + 2]
                 rows = (page_counts[number][first:last], page_rows[first:last])
-                lda_kernels.update_pages(
-                    batch.ends[first:], batch.ids, batch.counts, term_rows, alphas, scale, DAMPING, n_rounds, *rows
-                )
+                fixed = (term_rows, alphas, scale, DAMPING, n_rounds)
+                lda_kernels.update_pages(*counts.arrays, batches[number][first:last], *fixed, *rows)
 
             together(pages)
             together(
                 lambda thread: lda_kernels.update_terms(
-                    *by_term, page_rows, term_rows, prior, keep, add, shares[thread], out, sizes
+                    *by_term[number], page_rows, term_rows, prior, keep, add, shares[thread], out, sizes
                 )
             )
 
@@ -139,7 +137,7 @@ def infer(topics: TopicModel, counts: TermCounts, progress: Progress) -> np.ndar
         progress.check()
         rows = page_counts[first : first + 512]
         fixed = (term_rows, alphas, scale, DAMPING, INFERENCE_ROUNDS)
-        lda_kernels.update_pages(counts.ends[first:], counts.ids, counts.counts, *fixed, rows, np.empty_like(rows))
+        lda_kernels.update_pages(*counts.arrays, first + np.arange(len(rows)), *fixed, rows, np.empty_like(rows))
 
     in_threads(infer_from, [(first,) for first in range(0, len(counts), 512)])
     shares = page_counts[:, :n_topics] + np.float32(1e-3) * topics.alpha

@@ -6,12 +6,11 @@ only its own rows, the result does not depend on the number of threads.
 """
 
 import numpy as np
-from numba import float32, njit, uint64
+from numba import float32, uint64
 
+from crawlscope.kernels import inlined, kernel
 from crawlscope.models.lanes import WIDTH, load, multiply_add, spread, store, totals
-from crawlscope.text.matrix import kernel
 
-inlined = njit(inline="always", error_model="numpy")
 BLOCK_TERMS = 64
 _RUN = 48  # Pairs whose rows stay in the first-level cache between the two loops.
 _STEP = uint64(WIDTH)
@@ -68,10 +67,10 @@ def _gather(
 
 @kernel
 def update_pages(
-    ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, term_rows: np.ndarray, alpha: np.ndarray,
+    ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, pages: np.ndarray, term_rows: np.ndarray, alpha: np.ndarray,
     scale: np.ndarray, damping: float, n_rounds: int, page_counts: np.ndarray, page_rows: np.ndarray,
 ) -> None:  # fmt: skip
-    """Refit each page's tokens in each topic, and leave in `page_rows` what the terms' half needs.
+    """Refit the given pages' tokens in each topic, and leave in `page_rows` what the terms' half needs.
 
     A count n acts as n² / (n + damping), which shrinks topics that a page holds only by chance. `scale` is one over
     each topic's tokens, and 0 in the padding.
@@ -79,13 +78,14 @@ def update_pages(
     width = uint64(len(alpha))
     rows, weights = np.empty(_RUN + WIDTH, np.uint64), np.empty(_RUN + WIDTH, np.float32)
     own, sums = np.empty(len(alpha), np.float32), np.empty(len(alpha), np.float32)
-    for page in range(uint64(len(page_counts))):
+    for page in range(uint64(len(pages))):
+        start, end = uint64(ends[pages[page]]), uint64(ends[pages[page] + 1])
         for done in range(n_rounds + 1):
             for k in range(width):
                 count = page_counts[page, k]
                 own[k] = (count * count / (count + float32(damping)) + alpha[k]) * scale[k]
             if done < n_rounds:
-                _gather(own, term_rows, ids, counts, uint64(ends[page]), uint64(ends[page + _1]), rows, weights, sums)
+                _gather(own, term_rows, ids, counts, start, end, rows, weights, sums)
                 for k in range(width):
                     page_counts[page, k] = own[k] * sums[k] + _FLOOR
         for k in range(width):

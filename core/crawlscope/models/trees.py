@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, njit, uint64
+from numba import int64, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from crawlscope.engines.local import in_threads
+from crawlscope.kernels import inlined, kernel
 from crawlscope.progress import Progress
-from crawlscope.text.matrix import TermCounts, frozen, kernel
+from crawlscope.text.matrix import TermCounts, frozen
 
-inlined = njit(inline="always", error_model="numpy")
 _FREQUENT_COLUMNS = 4096  # These also get a bit in each row, so a small node need not read their long lists.
 _PROBE_COST = 2  # Testing a row's bit, against reading one entry of a list.
 _ONE = uint64(1)

@@ -13,7 +13,7 @@ from crawlscope import tables
 from crawlscope.engines.local import in_threads
 from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.results import Result, part
-from crawlscope.text.matrix import TermCounts, combine, frozen, term_statistics
+from crawlscope.text.matrix import TermCounts, combine
 
 # A site that runs on into the next shard is counted in both, so one is taken off wherever that happened.
 _MERGE = """
@@ -89,9 +89,10 @@ def _write_shard(job: Job, folders: list[Path], shard: int, table: str) -> Path:
     counts = combine(list(_pieces(in_threads(_load, [(folder,) for folder in folders]), wanted)))
 
     def write_statistics() -> None:
-        found = term_statistics(*counts.arrays, frozen(units, np.int32), len(counts.terms))
-        columns = dict(zip(("sites", "pages", "count", "first_unit", "last_unit"), found.T, strict=True))
-        rows = pa.table({"term": counts.terms, **columns, "shard": np.full(len(found), shard)}).filter(found[:, 1] > 0)
+        found = counts.statistics(units)
+        rows = pa.table({"term": counts.terms, **found, "shard": np.full(len(counts.terms), shard)}).filter(
+            found["pages"] > 0
+        )
         tables.write(rows.select(range(4)) if table == "terms" else rows, part(job.out, table, shard))
 
     in_threads(lambda task: task(), [(write_statistics,), (lambda: counts.save(job.out, shard),)])

@@ -1,7 +1,9 @@
 """Finding copies and near-copies of a text."""
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
+
+from crawlscope.kernels import kernel
 
 NEAR = 0.7  # The share of three-term shingles that two texts must have in common.
 _BINS_IN_A_BAND = 4
@@ -14,7 +16,7 @@ def exact_owners(hashes: np.ndarray) -> np.ndarray:
     return first[groups]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def near_owners(signatures: np.ndarray) -> np.ndarray:
     """For each text, an earlier owner that it resembles, or itself.
 

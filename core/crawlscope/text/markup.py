@@ -4,11 +4,10 @@ There every element is closed, every attribute is in double quotes, and only fiv
 """
 
 import numpy as np
-from numba import int64, njit, uint64
+from numba import int64, uint64
 
-from crawlscope.text.matrix import kernel
+from crawlscope.kernels import inlined, kernel
 
-inlined = njit(inline="always", error_model="numpy")
 ANCHOR_BYTES = 200
 LEAST_MAIN_CHARS = 100
 

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit, uint64
+from numba import uint64
 
 from crawlscope import tables
 from crawlscope.engines.local import in_threads
+from crawlscope.kernels import kernel
 from crawlscope.results import part
-
-kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 
 def frozen(array: np.ndarray, dtype: type) -> np.ndarray:
@@ -63,13 +62,19 @@ class TermCounts:
             )
         return TermCounts(encoded.dictionary, *_merge(*self.arrays, mapping, len(encoded.dictionary)))
 
-    def by_term(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The transpose: for each term, its rows in order and its counts."""
-        return _transpose(*self.arrays, len(self.terms))
+    def by_term(self, rows: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The transpose of all rows, or of those given: for each term, its rows' places in order and its counts."""
+        rows = np.arange(len(self)) if rows is None else rows
+        return _transpose(*self.arrays, frozen(rows, np.int64), len(self.terms))
 
     def presence(self, classes: np.ndarray, n_classes: int) -> np.ndarray:
         """(terms, classes): the rows of each class that hold each term. Rows of class -1 are passed over."""
         return _presence(self.ends, self.ids, frozen(classes, np.int32), len(self.terms), n_classes)
+
+    def statistics(self, units: np.ndarray) -> dict[str, np.ndarray]:
+        """Each term's units, rows and count, and its first and last unit. The rows of one unit must be adjacent."""
+        found = _statistics(*self.arrays, frozen(units, np.int32), len(self.terms))
+        return dict(zip(("sites", "pages", "count", "first_unit", "last_unit"), found.T, strict=True))
 
     def row_totals(self) -> np.ndarray:
         return _row_totals(self.ends, self.counts)
@@ -158,19 +163,20 @@ def _place(
 
 
 @kernel
-def _transpose(ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, n_terms: int) -> Arrays:
+def _transpose(ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, rows: np.ndarray, n_terms: int) -> Arrays:
     places = np.zeros(n_terms + 2, np.int64)
-    for pair in range(uint64(ends[0]), uint64(ends[-1])):
-        places[uint64(ids[pair]) + uint64(2)] += 1
+    for row in rows:
+        for pair in range(uint64(ends[row]), uint64(ends[row + 1])):
+            places[uint64(ids[pair]) + uint64(2)] += 1
     places = np.cumsum(places)
-    rows, new_counts = np.empty(places[-1], np.uint32), np.empty(places[-1], np.uint32)
-    for row in range(len(ends) - 1):
+    new_rows, new_counts = np.empty(places[-1], np.uint32), np.empty(places[-1], np.uint32)
+    for new_row, row in enumerate(rows):
         for pair in range(uint64(ends[row]), uint64(ends[row + 1])):
             term = uint64(ids[pair]) + uint64(1)
             place = uint64(places[term])
-            rows[place], new_counts[place] = row, counts[pair]
+            new_rows[place], new_counts[place] = new_row, counts[pair]
             places[term] += 1
-    return places[:-1], rows, new_counts
+    return places[:-1], new_rows, new_counts
 
 
 @kernel
@@ -193,10 +199,7 @@ def _row_totals(ends: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def term_statistics(
-    ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, units: np.ndarray, n_terms: int
-) -> np.ndarray:
-    """(terms, 5): each term's units, rows, count, and first and last unit. Rows of one unit must be adjacent."""
+def _statistics(ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, units: np.ndarray, n_terms: int) -> np.ndarray:
     found = np.zeros((n_terms, 4), np.int32)
     found[:, 3] = -1
     totals = np.zeros(n_terms, np.int64)

@@ -12,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import Stemmer
-from numba import int64, njit, uint8, uint64
+from numba import int64, uint8, uint64
 
+from crawlscope.kernels import inlined, kernel
 from crawlscope.text.characters import KIND_SHIFT, MARK, UNSPACED, character_table
 from crawlscope.text.matrix import TermCounts
 
@@ -21,8 +22,6 @@ SIGNATURE_BINS = 64
 _GOLDEN = uint64(0x9E3779B97F4A7C15)
 _ONE, _EIGHT = uint64(1), uint64(8)
 _N_TERMS, _N_PAIRS = 0, 1
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-inlined = njit(inline="always", error_model="numpy")
 
 
 @inlined

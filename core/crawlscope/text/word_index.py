@@ -12,9 +12,9 @@ from numba import uint64
 from crawlscope import tables
 from crawlscope.engines.local import in_threads
 from crawlscope.engines.work import Job, Summary, Work
+from crawlscope.kernels import kernel
 from crawlscope.results import part
 from crawlscope.text import bag
-from crawlscope.text.matrix import kernel
 
 N_RELATED = 15
 SAMPLED_PAGES = 100

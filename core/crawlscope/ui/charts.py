@@ -154,27 +154,13 @@ def confusion(names: Sequence[str], counts: Sequence[Sequence[float]]) -> go.Fig
 def roc_and_pr(rates: pa.Table, threshold: float) -> tuple[go.Figure, go.Figure]:
     now = rates.slice(max(int((rates["threshold"].to_numpy() >= threshold).sum()) - 1, 0), 1).to_pylist()[0]
     shown, unit = rates.take(thinned(len(rates))).to_pydict(), {"range": [-0.02, 1.02]}
-    roc = lines(
-        [0, *shown["false_positive_rate"]],
-        {"ROC": [0, *shown["recall"]]},
-        "False positive rate",
-        "Recall",
-        (now["false_positive_rate"], now["recall"]),
-        xaxis=unit,
-        yaxis=unit,
-        height=300,
-    )
-    pr = lines(
-        shown["recall"],
-        {"PR": shown["precision"]},
-        "Recall",
-        "Precision",
-        (now["recall"], now["precision"]),
-        xaxis=unit,
-        yaxis=unit,
-        height=300,
-    )
-    return roc, pr
+
+    def curve(name: str, x: str, y: str, origin: list[float]) -> go.Figure:
+        titles = (column.replace("_", " ").capitalize() for column in (x, y))
+        points = (origin + shown[x], {name: origin + shown[y]})
+        return lines(*points, next(titles), next(titles), (now[x], now[y]), xaxis=unit, yaxis=unit, height=300)
+
+    return curve("ROC", "false_positive_rate", "recall", [0]), curve("PR", "recall", "precision", [])
 
 
 def contrast(rows: pa.Table, titles: Mapping[int, str], names: Sequence[str]) -> go.Figure:
