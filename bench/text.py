@@ -20,9 +20,8 @@ Terms = tuple[Meter, set[str]]
 def our_terms() -> Terms:
     corpus, settings = data.corpus("dmoz"), {"copies": "keep"}
     pq.write_table(corpus.pages().select(["url", "site", "labels", "text"]), PAGES, row_group_size=5_000)
-    meter = best_of(
-        3, lambda: corpus.terms(**settings), lambda: data.forget(corpus, "counts", "selection", "bag", "vocabulary")
-    )
+    steps = ("counts", "selection", "bag", "totals", "vocabulary")
+    meter = best_of(3, lambda: corpus.compute(*steps, **settings), lambda: data.forget(corpus, *steps))
     return meter, set(corpus.terms(**settings)["term"].to_pylist())
 
 

@@ -53,7 +53,7 @@ if page and page["text"]:
         with st.container(height=380):
             text.marked([("", page["text"][:SHOWN_CHARS] + "…" * (len(page["text"]) > SHOWN_CHARS))])
         st.markdown("**Similar pages**")
-        if waiting.need("selection", "bag", "word_index", view=view, keep_last=False):
+        if waiting.need("selection", "bag", "totals", "word_index", view=view, keep_last=False):
             widgets.table(pages.similar(view, page).select(["url", "similarity", "title"]), "similar", most=5)
     with right:
         st.markdown("**Topics**")

@@ -18,6 +18,7 @@ import xxhash
 Files = Sequence[Path]
 Row = dict[str, Any]
 ROW_GROUP_ROWS = 32_768
+QUICK = {"compression": "none", "write_statistics": False}  # For small tables that are written often.
 
 
 @contextmanager
@@ -39,8 +40,10 @@ def write(table: pa.Table | Mapping[str, Any], path: Path, **options: Any) -> No
 
 
 def write_numbers(columns: Mapping[str, Any], path: Path) -> None:
-    """Write long numeric columns that are always read whole, in the form quickest to read back."""
-    write(columns, path, compression="none", row_group_size=1 << 26, write_statistics=False)
+    """Write long columns that are always read whole and lack no number, in the form quickest to read back."""
+    table = pa.table(columns)
+    required = pa.schema(field.with_nullable(not pa.types.is_primitive(field.type)) for field in table.schema)
+    write(table.cast(required), path, row_group_size=1 << 26, **QUICK)
 
 
 def read(files: Path | Files, columns: Sequence[str] | None = None) -> pa.Table:
@@ -48,7 +51,7 @@ def read(files: Path | Files, columns: Sequence[str] | None = None) -> pa.Table:
     for path in [files] if isinstance(files, Path) else files:
         with pq.ParquetFile(path, memory_map=True) as file:
             parts.append(file.read(columns))
-    return pa.concat_tables(parts)
+    return pa.concat_tables(parts, promote_options="default")
 
 
 def read_arrays(files: Path | Files, *columns: str) -> list[Any]:

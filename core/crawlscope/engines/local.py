@@ -1,9 +1,14 @@
 """The in-process engine: threads for kernels, processes for plain Python, and DuckDB for queries."""
 
+import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
+
+import duckdb
 
 from crawlscope import tables as parquet
 from crawlscope.engines.cancelling import interrupting
@@ -36,8 +41,16 @@ def in_threads(function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> 
         return _gather(pool, function, tasks, Progress())
 
 
+@lru_cache(maxsize=4)
+def _database(workspace: Path, n_threads: int) -> duckdb.DuckDBPyConnection:
+    """Kept open, as opening one takes as long as a small query. It makes its folder only if it has to spill."""
+    return parquet.connect(threads=n_threads, temp_directory=str(workspace / f"spill-{uuid.uuid4().hex}"))
+
+
+@dataclass(frozen=True)
 class LocalEngine:
-    name = "local"
+    workspace: Path
+    name: str = "local"
 
     def map(
         self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], progress: Progress, holds_gil: bool = False
@@ -51,7 +64,7 @@ class LocalEngine:
     def query(self, sql: str, tables: dict[str, Files], out: Path, progress: Progress) -> None:
         with (
             parquet.replacing(part(out.parent, out.name)) as path,
-            parquet.connect(threads=n_cores(), temp_directory=str(out / ".spill")) as connection,
+            _database(self.workspace, n_cores()).cursor() as connection,
             interrupting(progress, connection.interrupt),
         ):
             connection.execute(

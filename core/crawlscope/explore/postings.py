@@ -52,7 +52,7 @@ def resembling(view: View, text: str) -> pa.Table:
         """select term, (1 + ln(own.count)) * ln(1 + ? / pages) as weight from {terms} join {own} own using (term)
            where sites > 1 and strlen(term) > 2 order by weight desc, term limit ?""",
         [view.get("selection").summary["examples"], TELLING_TERMS],
-        terms=view.get("bag").files("terms"),
+        terms=view.get("totals").files("terms"),
         own=pa.table({"term": counts.terms.take(counts.ids), "count": counts.counts}),
     )
     found = [of_term(view, term)["example"].to_numpy() for term in telling["term"].to_pylist()]

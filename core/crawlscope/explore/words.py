@@ -11,7 +11,7 @@ from crawlscope.explore import pages, postings
 from crawlscope.explore.view import View
 from crawlscope.tables import Row
 
-STEPS = ("catalog", "selection", "bag", "vocabulary", "word_index")
+STEPS = ("catalog", "selection", "bag", "totals", "vocabulary", "word_index")
 _AROUND_CHARS = 110
 
 
@@ -37,7 +37,7 @@ def look_up(view: View, typed: str) -> Word:
         return Word(typed, None, "It holds no term. A term has letters; numbers and punctuation are not counted.", [])
     term, settings, vocabulary = terms[0], view.settings, view.get("vocabulary").files("terms")
     sql = "select sites, pages, count from {terms} where term = ?"
-    counts = next(iter(tables.select(sql, [term], terms=view.get("bag").files("terms")).to_pylist()), None)
+    counts = next(iter(tables.select(sql, [term], terms=view.get("totals").files("terms")).to_pylist()), None)
     if len(tables.select(sql, [term], terms=vocabulary)):
         return Word(term, counts, "", [])
     unit = view.get("selection").summary["unit"]

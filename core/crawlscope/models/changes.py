@@ -58,8 +58,8 @@ def _compare_text(job: Job) -> Summary:
            from {before} a full join {after} b using (term)
            where greatest(a.pages, b.pages) >= ? and length(term) >= ? order by term""",
         [MIN_PAGES, job.settings.min_length],
-        before=inputs["earlier_bag"].files("terms"),
-        after=inputs["bag"].files("terms"),
+        before=inputs["earlier_totals"].files("terms"),
+        after=inputs["totals"].files("terms"),
     )
     present = np.column_stack([terms["pages_before"], terms["pages_after"]])
     sizes = np.array([inputs[name].summary["examples"] for name in ("earlier_selection", "selection")])

@@ -59,7 +59,7 @@ def sizes_of(node: Node) -> Sizes:
     html, text = (sum(pack.n_bytes for pack in packs if pack.kind == kind) / 1e6 for kind in ("html", "text"))
     known = {
         name: result.summary
-        for name in ("selection", "bag", "links", "classes")
+        for name in ("selection", "totals", "links", "classes")
         if name in upstream and (result := upstream[name].cached())
     }
     share = node.settings.sample if "selection" in upstream else 1
@@ -69,7 +69,7 @@ def sizes_of(node: Node) -> Sizes:
         pairs, pages = known["selection"]["pairs"] / 1e6, known["selection"]["examples"] / 1e6
     links = sum(one.listed_links for one in imports) / 1e6 + html / _HTML_BYTES_PER_LINK
     links = known["links"]["links"] / 1e6 if "links" in known else links
-    terms = known["bag"]["terms"] / 1e6 if "bag" in known else 0.08 * pairs**0.7
+    terms = known["totals"]["terms"] / 1e6 if "totals" in known else 0.08 * pairs**0.7
     by_pack = node.step.pack_kinds or node.step.name == "links"
     parts = len(packs) if by_pack else node.settings.shards or math.ceil(pairs * 1e6 / _SHARD_PAIRS)
     classes = len(known["classes"]["names"]) if "classes" in known else 2 if node.settings.positive else 12
@@ -115,6 +115,7 @@ _COSTS: dict[str, Callable[[Sizes, Settings], Cost]] = {
     "catalog": _by_page(3.5),
     "selection": _by_page(2),
     "bag": lambda z, s: Cost(0.02, (0.09 if z.parts == 1 else 0.16) * z.pairs, megabytes=30 * z.pairs / z.parts),
+    "totals": lambda z, s: Cost(0.02, 0.02 * z.pairs),
     "stop_terms": lambda z, s: Cost(0.01, 0.007 * z.pairs),
     "vocabulary": lambda z, s: Cost(0.025 + 0.003 * z.pairs),
     "word_index": lambda z, s: Cost(0.02, 0.08 * z.pairs + 9 * z.terms, megabytes=40 * z.pairs / z.parts),
@@ -142,11 +143,15 @@ _COSTS: dict[str, Callable[[Sizes, Settings], Cost]] = {
     "ranks": lambda z, s: Cost(0.06 + 0.9 * z.links, sql=0.1 * z.links, queries=1, megabytes=80 * z.links),
     "changes": lambda z, s: Cost(0.08 + z.pages, sql=z.links, queries=1),
 }
+_UPDATE_COSTS: dict[str, Callable[[Sizes, Settings], Cost]] = {
+    "pages": lambda z, s: Cost(0.05 + 0.7 * z.pages, sql=0.6 * z.captures, queries=1, megabytes=400 * z.pages),
+    "totals": lambda z, s: Cost(0.05 + 0.3 * z.pages, 0.028 * z.pairs, maps=3, megabytes=600 * z.pages),
+}
 _ONE_THREAD_A_PART = ("extract", "languages", "counts", "links", "pages", "stop_terms")
 
 
 def cost_of(node: Node, sizes: Sizes) -> Cost:
-    return _COSTS[node.step.name](sizes, node.settings)
+    return (_UPDATE_COSTS if node.basis else _COSTS)[node.step.name](sizes, node.settings)
 
 
 def seconds(node: Node, sizes: Sizes, cores: int, on_spark: bool) -> float:

@@ -48,7 +48,7 @@ def record(node: Node, result: Result) -> None:
         step=node.step.name,
         made_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
         settings={name: value for name, value in asdict(node.settings).items() if name in used},
-        imports=node.pinned,
+        imports=node.pinned.numbers,
         scores={name: result.summary[name] for name in node.step.scores},
         engine=result.engine,
         seconds=result.seconds,

@@ -13,7 +13,7 @@ from crawlscope.engines.config import EngineConfig
 from crawlscope.engines.local import LocalEngine
 from crawlscope.engines.work import Engine, PackJob, Summary, Work
 from crawlscope.errors import CrawlscopeError
-from crawlscope.progress import Progress
+from crawlscope.progress import Progress, n_cores
 from crawlscope.results import Result
 from crawlscope.runs import history, planner
 from crawlscope.runs.graph import Node
@@ -22,6 +22,7 @@ from crawlscope.settings import Settings
 from crawlscope.store.snapshot import Pack
 
 STEPS_AT_ONCE_ON_A_CLUSTER = 8
+SHORT_SECONDS = 0.4  # A longer step fills this machine's cores by itself. Shorter ones run beside others.
 
 
 def _function(name: str) -> Callable[[Any], Summary]:
@@ -52,7 +53,7 @@ def finished(node: Node) -> Result:
 
 def build(node: Node, engine: Engine, progress: Progress) -> None:
     """Build one step whose inputs are cached."""
-    inputs = {name: finished(earlier) for name, earlier in node.inputs.items()}
+    inputs = {name: finished(earlier) for name, earlier in node.needed.items()}
     if node.step.pack_kinds:
         tasks = []
         for pack in sorted(node.missing_packs(), key=lambda pack: -pack.n_bytes):
@@ -65,14 +66,14 @@ def build(node: Node, engine: Engine, progress: Progress) -> None:
     with results.drafting(node.folder) as draft:
         started = time.perf_counter()
         work = Work(draft, node.declared, inputs, progress, node.snapshot, node.window, engine)
-        summary = _function(node.step.function)(work)
+        summary = _function(node.function)(work)
         shutil.rmtree(work.scratch, ignore_errors=True)
         results.publish(draft, node.folder, summary, engine.name, time.perf_counter() - started)
 
 
 def start_engine(name: str, config: EngineConfig, workspace: Path, progress: Progress) -> Engine:
     if name == "local":
-        return LocalEngine()
+        return LocalEngine(workspace)
     from crawlscope.engines import spark
 
     if spark.current(config) is None:
@@ -96,7 +97,7 @@ def run(
     futures: dict[str, Future[None]] = {}
 
     def execute(entry: Planned) -> None:
-        for earlier in entry.node.inputs.values():
+        for earlier in entry.node.needed.values():
             if earlier.key in futures:
                 futures[earlier.key].result()
         engine = start_engine(entry.engine, config, entry.node.store.workspace, progress)
@@ -111,13 +112,14 @@ def run(
             history.record(entry.node, finished(entry.node))
         report(plan)
 
-    if not config.is_cluster:  # One step already fills this machine's cores.
+    with ThreadPoolExecutor(STEPS_AT_ONCE_ON_A_CLUSTER if config.is_cluster else n_cores()) as pool:
         for entry in waiting:
+            if len(waiting) > 1 and (config.is_cluster or entry.estimates["local"] < SHORT_SECONDS):
+                futures[entry.node.key] = pool.submit(execute, entry)
+                continue
+            for future in filter(Future.done, futures.values()):
+                future.result()  # Start no long step after a failure.
             execute(entry)
-        return plan
-    with ThreadPoolExecutor(STEPS_AT_ONCE_ON_A_CLUSTER) as pool:
-        for entry in waiting:
-            futures[entry.node.key] = pool.submit(execute, entry)
         for future in futures.values():
             future.result()
     return plan

@@ -24,6 +24,18 @@ class Need(NamedTuple):
 Needs = list[str | Need | None]
 
 
+class Update(NamedTuple):
+    """A quicker way to a step's rows after small imports, from the results of `earlier` steps before those imports.
+
+    They are given as inputs named `earlier_STEP`, and the inputs that it `spares` are not built.
+    """
+
+    function: str
+    earlier: tuple[str, ...]
+    measure: str  # The field of an import that says how small it is.
+    spares: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Step:
     """`facet` is the part of the store that the step reads. Raise `version` when its results change."""
@@ -39,6 +51,7 @@ class Step:
     holds_gil: bool = False
     fixes: Mapping[str, Any] = field(default_factory=dict)  # Settings held fixed here and in all inputs.
     scores: tuple[str, ...] = ()  # If given, each result is listed as a run, with these fields of its summary.
+    update: Update | None = None
     version: int = 1
 
 
@@ -92,9 +105,9 @@ def _sweep_needs(s: Settings) -> Needs:
 def _changes_needs(s: Settings) -> Needs:
     if not s.since:
         raise InputError("Give the earlier of the two dates to compare, with --since.")
-    later: Needs = [Need(step, optional=True) for step in ("pages", "counts", "selection", "bag", "ranks")]
+    later: Needs = [Need(step, optional=True) for step in ("pages", "counts", "selection", "totals", "ranks")]
     earlier = [
-        Need(step, f"earlier_{step}", {"as_of": s.since}, True) for step in ("pages", "selection", "bag", "ranks")
+        Need(step, f"earlier_{step}", {"as_of": s.since}, True) for step in ("pages", "selection", "totals", "ranks")
     ]
     return [*later, *earlier]
 
@@ -107,18 +120,21 @@ STEPS = {step.name: step for step in (
          pack_kinds=BOTH_KINDS, requires="text", holds_gil=True),
     Step("counts", "Term counts", "text.counting:count_pack", lambda s: ["extract"], ("stem",),
          pack_kinds=BOTH_KINDS, requires="text"),
-    Step("pages", "Pages as of the date", "text.pages:build_pages", uses=DATE, facet="text", requires="text"),
+    Step("pages", "Pages as of the date", "text.pages:build_pages", uses=DATE, facet="text", requires="text",
+         update=Update("text.pages:update_pages", ("pages",), "captures"), version=2),
     Step("labels", "Labels", "text.pages:build_labels", uses=("as_of", "label_column"), facet="labels"),
     Step("catalog", "Catalog", "text.pages:build_catalog",
          lambda s: [Need("pages", optional=True), Need("languages", optional=True), "labels"], DATE, facet="all"),
     Step("selection", "Selection", "text.selection:build", _selection_needs,
          ("language", "only_label", "search", "accepted", "sample", "copies", "unit", "shards", "stem")),
-    Step("bag", "Bag of words", "text.bag:build", lambda s: ["selection", "counts"]),
+    Step("bag", "Bag of words", "text.bag:build", lambda s: ["selection", "counts"], version=2),
+    Step("totals", "Term totals", "text.totals:build", lambda s: ["selection", "counts", "bag"],
+         update=Update("text.totals:update", ("totals", "selection"), "new_bytes", spares=("bag",))),
     Step("stop_terms", "Stop words", "text.vocabulary:build_stop_terms", lambda s: ["selection", "bag", "languages"],
          ("stem",)),
-    Step("vocabulary", "Vocabulary", "text.vocabulary:build", lambda s: ["bag", _when(s.stop_words, "stop_terms")],
+    Step("vocabulary", "Vocabulary", "text.vocabulary:build", lambda s: ["totals", _when(s.stop_words, "stop_terms")],
          in_group("terms")),
-    Step("word_index", "Word index", "text.word_index:build", lambda s: ["bag", "stop_terms"]),
+    Step("word_index", "Word index", "text.word_index:build", lambda s: ["bag", "totals", "stop_terms"]),
     Step("classes", "Classes and split", "models.classes:build", lambda s: ["selection", "labels"],
          (*in_group("classes"), "split_seed"), requires="labels"),
     Step("features", "Chi-square", "models.features:build", lambda s: ["bag", "vocabulary", "classes"]),

@@ -52,6 +52,11 @@ class TermCounts:
         same = frozen(np.arange(len(self.terms)), np.int32)
         return TermCounts(self.terms, *_select(*self.arrays, frozen(rows, np.int64), same))
 
+    def excerpt(self, rows: np.ndarray) -> "TermCounts":
+        """The given rows, over only the terms that they hold."""
+        used, arrays = _excerpt(*self.arrays, frozen(rows, np.int64), len(self.terms))
+        return TermCounts(self.terms.take(used), *arrays)
+
     def respelled(self, spellings: pa.Array) -> "TermCounts":
         """Give each term a new spelling. Terms that now share one are added up, and those with none are dropped."""
         encoded = spellings.dictionary_encode()
@@ -80,7 +85,7 @@ class TermCounts:
         return _row_totals(self.ends, self.counts)
 
     def save(self, folder: Path, number: int = 0) -> None:
-        tables.write({"term": self.terms}, part(folder, "spellings", number), row_group_size=1 << 26)
+        tables.write_numbers({"term": self.terms}, part(folder, "spellings", number))
         tables.write_numbers({"end": self.ends[1:]}, part(folder, "rows", number))
         pairs = {"term": self.ids.view(np.int32), "count": self.counts.view(np.int32)}
         tables.write_numbers(pairs, part(folder, "pairs", number))
@@ -93,8 +98,11 @@ class TermCounts:
         return cls(terms, np.concatenate([[0], ends]), ids.view(np.uint32), counts.view(np.uint32))
 
 
-def combine(pieces: Sequence[tuple[TermCounts, np.ndarray, np.ndarray]]) -> TermCounts:
-    """One matrix from several. Each piece gives rows to take and the places they go to; together they fill all."""
+Piece = tuple[TermCounts, np.ndarray, np.ndarray]  # A matrix, the rows to take from it, and the places they go to.
+
+
+def combine(pieces: Sequence[Piece]) -> TermCounts:
+    """One matrix from pieces that together fill all of its rows."""
     encoded = pa.concat_arrays([piece.terms for piece, _, _ in pieces]).dictionary_encode()
     mappings = np.split(encoded.indices.to_numpy(), np.cumsum([len(piece.terms) for piece, _, _ in pieces]))
     ends = np.zeros(sum(len(rows) for _, rows, _ in pieces) + 1, np.int64)
@@ -129,6 +137,26 @@ def _select(ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, rows: np.ndar
             at += uint64(term >= 0)
         new_ends[place + 1] = at
     return new_ends, new_ids[:at], new_counts[:at]
+
+
+@kernel
+def _excerpt(
+    ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, rows: np.ndarray, n_terms: int
+) -> tuple[np.ndarray, Arrays]:
+    new_ends = np.zeros(len(rows) + 1, np.int64)
+    new_ends[1:] = np.cumsum(ends[rows + 1] - ends[rows])
+    new_ids, new_counts = np.empty(new_ends[-1], np.uint32), np.empty(new_ends[-1], np.uint32)
+    used, numbers = np.empty(n_terms + 1, np.uint32), np.zeros(n_terms, np.uint32)  # Numbers start at 1.
+    at = n_used = uint64(0)
+    for row in rows:
+        for pair in range(uint64(ends[row]), uint64(ends[row + 1])):
+            term = used[n_used] = ids[pair]
+            is_new = uint64(numbers[term] == 0)
+            n_used += is_new
+            numbers[term] += n_used * is_new
+            new_ids[at], new_counts[at] = numbers[term] - 1, counts[pair]
+            at += uint64(1)
+    return used[:n_used], (new_ends, new_ids, new_counts)
 
 
 @kernel

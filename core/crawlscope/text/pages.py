@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from crawlscope import tables, urls
 from crawlscope.engines.work import Job, Summary, Work
@@ -25,15 +26,39 @@ def _live(work: Work, table: str, with_bare: bool) -> list[Path]:
     return work.map(_add_sites, [(path, part(work.out, table, number)) for number, path in enumerate(parts)])
 
 
+def _with_sites(pages: pa.Table) -> pa.Table:
+    return pages.append_column("site", urls.sites_of(pages["page"].combine_chunks()))
+
+
 def _add_sites(job: Job, source: Path, out: Path) -> Path:
-    pages = tables.read(source)
-    tables.write(pages.append_column("site", urls.sites_of(pages["page"].combine_chunks())), out)
+    tables.write(_with_sites(tables.read(source)), out, **tables.QUICK)
     return out
 
 
 def build_pages(work: Work) -> Summary:
     """The pages that have content. Every model starts here."""
-    return {"pages": tables.n_rows(_live(work, "pages", with_bare=False))}
+    return {"pages": tables.n_rows(_live(work, "pages", with_bare=False)), "imports": len(work.snapshot.imports)}
+
+
+def update_pages(work: Work) -> Summary:
+    """Read only the pages that the new imports touch, and take the others as they were."""
+    touched = Snapshot(work.snapshot.imports[work.inputs["earlier_pages"].summary["imports"] :]).capture_files
+    live = work.query(
+        "scratch/live",
+        as_of.live_pages(work.window, with_bare=False, only_touched=True),
+        captures=work.snapshot.capture_files,
+        contents=as_of.content_files(work.snapshot, work.scratch),
+        touched=touched,
+    )
+    return {"pages": work.call(_replace_touched, touched, live), "imports": len(work.snapshot.imports)}
+
+
+def _replace_touched(job: Job, touched: list[Path], live: list[Path]) -> int:
+    earlier = job.inputs["earlier_pages"].table("pages")
+    kept = earlier.filter(pc.invert(pc.is_in(earlier["page"], tables.read(touched, ["page"])["page"])))
+    pages = pa.concat_tables([kept, _with_sites(tables.read(live)).cast(kept.schema)]).combine_chunks().sort_by("page")
+    tables.write(pages, part(job.out, "pages"), **tables.QUICK)
+    return len(pages)
 
 
 def build_labels(work: Work) -> Summary:

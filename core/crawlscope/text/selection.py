@@ -151,7 +151,7 @@ def _select(job: Job, matches: list[Path] | None) -> Summary:
     units = np.cumsum(np.concatenate([[0], hashes[1:] != hashes[:-1]]), dtype=np.int32)
     examples = examples.append_column("unit", pa.array(units)).append_column("draw", pa.array(hashes.view(np.int64)))
     for shard in range(len(bounds) - 1):
-        tables.write(examples[bounds[shard] : bounds[shard + 1]], part(job.out, "examples", shard))
+        tables.write(examples[bounds[shard] : bounds[shard + 1]], part(job.out, "examples", shard), **tables.QUICK)
     numbers = np.empty(len(pages), np.int32)
     numbers[standing] = np.arange(len(standing))
     tables.write({"page": pages["page"], "example": numbers[owners]}, part(job.out, "members"))

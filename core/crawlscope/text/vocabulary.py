@@ -1,4 +1,4 @@
-"""The vocabulary: a cut of the bag's terms. It never rewrites the matrix, so a new threshold costs little."""
+"""The vocabulary: a cut of the term totals. It never rewrites the matrix, so a new threshold costs little."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlscope import tables
+from crawlscope.engines.local import in_threads
 from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.errors import MissingDataError
 from crawlscope.results import Result, part
@@ -64,21 +65,20 @@ def _cut(job: Job) -> Summary:
                  where (length(term) >= ? or (length(term) > 1 and regexp_matches(term, ?)))"""
     values = [settings.min_length, f"^{UNSPACED_CLASS}"]
     sources = {
-        "terms": job.inputs["bag"].files("terms"),
+        "terms": job.inputs["totals"].files("terms"),
         "unwanted": unwanted(settings.stop_word, settings.stem, job.inputs.get("stop_terms")),
     }
-    terms = tables.select(
-        f"{allowed} and sites >= ? order by sites desc, term", [*values, settings.min_sites], **sources
-    )
-    tables.write(terms, part(job.out, "terms"))
-    curve = tables.select(
-        f"""select sites as min_sites, (sum(count(*)) over (order by sites desc))::bigint as terms
-            from ({allowed}) group by sites order by sites""",
-        values,
-        **sources,
-    )
-    tables.write(curve, part(job.out, "curve"))
-    return {"terms": len(terms), "all_terms": job.inputs["bag"].summary["terms"], "min_sites": settings.min_sites}
+
+    def write(name: str, sql: str, *more: int) -> int:
+        rows = tables.select(sql, [*values, *more], **sources)
+        tables.write(rows, part(job.out, name))
+        return len(rows)
+
+    terms = f"{allowed} and sites >= ? order by sites desc, term"
+    curve = f"""select sites as min_sites, (sum(count(*)) over (order by sites desc))::bigint as terms
+                from ({allowed}) group by sites order by sites"""
+    n_terms, _ = in_threads(write, [("terms", terms, settings.min_sites), ("curve", curve)])
+    return {"terms": n_terms, "all_terms": job.inputs["totals"].summary["terms"], "min_sites": settings.min_sites}
 
 
 def terms_for_models(vocabulary: Result) -> pa.Array:

@@ -35,7 +35,7 @@ def _index_shard(job: Job, shard: int, first_example: int) -> None:
     common = tables.select(
         "select term from {terms} anti join {stop_terms} using (term) where sites >= ? and strlen(term) > 2",
         [MIN_SITES],
-        terms=job.inputs["bag"].files("terms"),
+        terms=job.inputs["totals"].files("terms"),
         stop_terms=job.inputs["stop_terms"].files("terms"),
     )
     numbers = np.flatnonzero(pc.is_in(counts.terms, common["term"]).to_numpy(zero_copy_only=False))

@@ -15,8 +15,8 @@ from crawlscope.runs import runner
 from crawlscope.sources.sample import FASHION
 
 _STEPS = (
-    "catalog", "counts", "selection", "vocabulary", "features", "classifier", "topics", "topic_map", "topic_profile",
-    "ranks", "word_index", "linear", "clusters",
+    "catalog", "counts", "selection", "bag", "vocabulary", "features", "classifier", "topics", "topic_map",
+    "topic_profile", "ranks", "word_index", "linear", "clusters",
 )  # fmt: skip
 
 
@@ -28,14 +28,14 @@ def _tiny(folder: Path) -> Corpus:
 
 
 def _exercise(folder: Path, step: str) -> None:
-    _tiny(folder).result(step, positive=FASHION, trees=2, topics=3, passes=4)
+    _tiny(folder).result(step, positive=FASHION, trees=2, topics=3, passes=4, shards=3 * (step == "bag"))
 
 
 def steps(workspace: Path, config: EngineConfig) -> Iterator[None]:
     """Run the steps on a tiny corpus in each process that will get tasks. A job waits for one step at most."""
     folder = workspace / "jobs" / "warming"
     shutil.rmtree(folder, ignore_errors=True)
-    engine: Engine = LocalEngine()
+    engine: Engine = LocalEngine(workspace)
     if config.engine == "spark" and not java_problem():
         engine = runner.start_engine("spark", config, workspace, Progress())
         yield
