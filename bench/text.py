@@ -59,12 +59,13 @@ def main_text(by_trafilatura: bool) -> Meter:
 
     rows, texts = pq.read_table(data.path_of("modern-html")), []
     bodies = rows["html"].cast(pa.large_binary()).to_pylist()
-    extract = (
-        (lambda body: trafilatura.extract(body) or "")
-        if by_trafilatura
-        else (lambda body: html.extract(body, "utf-8").text)
-    )
-    meter = best_of(1 if by_trafilatura else 3, lambda: texts.extend(map(extract, bodies)), texts.clear)
+
+    def extract() -> list[str]:
+        if by_trafilatura:
+            return [trafilatura.extract(body) or "" for body in bodies]
+        return html.extract(bodies, ["utf-8"] * len(bodies), main=True)[0]["text"].to_pylist()
+
+    meter = best_of(1 if by_trafilatura else 3, lambda: texts.extend(extract()), texts.clear)
     meter.facts["word F1"] = float(
         np.mean(
             [

@@ -1,6 +1,7 @@
+import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crawlscope import urls
@@ -25,6 +26,37 @@ def test_spellings_of_a_page_share_its_key(host, path, scheme, www, shouted, enc
 @given(st.lists(st.text("hatps:/w.%2eE?#@ \0é", max_size=24) | st.builds("{}{}".format, hosts, paths), min_size=1))
 def test_a_column_gets_the_keys_that_single_urls_get(typed):
     assert urls.page_keys(pa.array(typed))[1].to_pylist() == [urls.page_key(url) for url in typed]
+
+
+PIECES = [
+    "http://",
+    "https://",
+    "a.com",
+    "B.com",
+    "xn--",
+    "1",
+    *"//..?#:@ \\é'",
+    "%2e",
+    "x",
+    "x.html",
+    "mailto:",
+    "~",
+    "-",
+]
+addresses = st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
+
+
+@settings(max_examples=100)
+@given(
+    st.lists(
+        st.builds("{}{}".format, st.sampled_from(["http://a.com/", "file:///"]), addresses), min_size=1, max_size=4
+    ),
+    st.lists(addresses | addresses.map("https://a.com/".__add__), max_size=30),
+)
+def test_a_column_of_links_resolves_as_single_links_do(bases, hrefs):
+    parents = np.repeat(np.arange(len(bases)), len(hrefs))
+    found = urls.resolve_all(pa.array(bases), parents, pa.array(hrefs * len(bases), pa.string()))
+    assert found.to_pylist() == [urls.resolve(base, href) for base in bases for href in hrefs]
 
 
 @given(st.text())

@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from urllib.parse import quote, unquote
 
 import ada_url
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from publicsuffixlist import PublicSuffixList
@@ -18,10 +19,11 @@ _PARTS = re.compile(r"https?://(?:[^/@]*@)?(?:www\.(?=[^/]*\.))?([^/]*)([^?#]*)(
 _ESCAPES = re.compile(r"(?:%[0-9a-fA-F]{2})+")
 _LINK_SCHEMES = ("http://", "https://", "ftp://")
 # Addresses that a browser would leave as they are, so that their key is a slice of them.
-_PLAIN = (
-    r"^(?:https?://)?(?:[a-z0-9]+(?:-[a-z0-9]+)*\.)+[a-z]+"
-    r"(?:/[\w~()+,=!:;@$*-][\w~()+,=!:;@$*.-]*)*/?$"
-)
+_HOST, _SEGMENT = r"(?:[a-z0-9]+(?:-[a-z0-9]+)*\.)+[a-z]+", r"[\w~()+,=!:;@$*-][\w~()+,=!:;@$*.-]*"
+_PLAIN = rf"^(?:https?://)?{_HOST}(?:/{_SEGMENT})*/?$"
+_PATH, _QUERY = rf"(?:{_SEGMENT}/)*(?:{_SEGMENT})?", r"(?:\?[\w~()+,=!:;@$*.&%/?-]*)?"
+_PLAIN_BASE, _BASE_PARTS = rf"^https?://{_HOST}/{_PATH}{_QUERY}$", r"^(?P<folder>(?P<origin>[^/]*//[^/]*)[^?]*/)"
+_PLAIN_LINK = rf"^(?:(?:https?://{_HOST})?/{_PATH}|[\w~-][\w~.-]*(?:/{_PATH})?){_QUERY}$"
 _TRACKING = re.compile(r"(?:utm_\w+|fbclid|gclid|msclkid|mc_[ce]id|yclid|igshid|_ga)=", re.IGNORECASE)
 INDEX_FILE = re.compile(r"/(?:index|default)\.(?:s?html?|php|aspx?)$", re.IGNORECASE)
 NOT_PLAIN = rf"(?i)\?|{INDEX_FILE.pattern}"  # Page keys that `plain_form` may change.
@@ -109,6 +111,20 @@ def resolve(base: str, href: str) -> str | None:
     if target.startswith(_LINK_SCHEMES) or (target.startswith("file:") and base.startswith("file:")):
         return target.partition("#")[0]
     return None
+
+
+def resolve_all(bases: pa.Array, parents: np.ndarray, hrefs: pa.Array) -> pa.Array:
+    """`resolve` for a column of links, each from the valid base in row `parents`. Plain ones are joined up in bulk."""
+    plain = pc.extract_regex(pc.if_else(pc.match_substring_regex(bases, _PLAIN_BASE), bases, None), _BASE_PARTS)
+    origins, folders = (pc.struct_field(plain, name).take(parents) for name in ("origin", "folder"))
+    paths = pc.list_element(pc.split_pattern(hrefs, "#", max_splits=1), 0)
+    before = pc.if_else(pc.starts_with(paths, "/"), origins, folders)
+    before = pc.if_else(pc.match_substring_regex(paths, "^https?:"), "", before)
+    is_plain = pc.and_(pc.match_substring_regex(paths, _PLAIN_LINK), pc.less(pc.binary_length(hrefs), MAX_URL_CHARS))
+    targets = pc.binary_join_element_wise(pc.if_else(is_plain, before, None), paths, "")
+    others = pc.and_(targets.is_null(), pc.invert(pc.match_substring_regex(hrefs, "^(?:#|mailto:|javascript:)")))
+    rest = map(resolve, bases.take(pc.filter(parents, others)).to_pylist(), hrefs.filter(others).to_pylist())
+    return pc.replace_with_mask(targets, others, pa.array(rest, pa.string()))
 
 
 def resolve_listed(page_url: str, target: str) -> str | None:

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from crawlscope import tables, urls
 from crawlscope.engines.work import Job
@@ -47,29 +46,22 @@ def _from_lists(path: Path, live: list[Path]) -> Links:
 
 
 def _from_html(job: Job, pack: Pack, live: list[Path]) -> Links:
-    pages: dict[int, list[str]] = {}
     wanted = tables.select(
         "select content, url from {live} where content between ? and ?", [pack.first, pack.last], live=live
+    ).combine_chunks()
+    extracted = tables.read(
+        part(job.inputs["extract"].packs[pack.id], "extracted"), ["content", "base", "hrefs", "anchors"]
     )
-    for content, url in zip(*wanted.to_pydict().values(), strict=True):
-        pages.setdefault(content, []).append(url)
-    sources: list[str] = []
-    parents: list[int] = []
-    targets: list[str] = []
-    anchors: list[str | None] = []
-    with pq.ParquetFile(part(job.inputs["extract"].packs[pack.id], "extracted")) as file:
-        for batch in file.iter_batches(2_000, columns=["content", "base", "hrefs", "anchors"]):
-            job.progress.check()
-            rows = batch.filter(pc.is_in(batch["content"], wanted["content"]))
-            for content, declared, hrefs, texts in zip(*rows.to_pydict().values(), strict=True):
-                for url in pages[content]:
-                    own = urls.with_scheme(url)
-                    base = (declared and urls.resolve(own, declared)) or own
-                    for href, text in zip(hrefs, texts, strict=True):
-                        if target := urls.resolve(base, href):
-                            parents.append(len(sources))
-                            targets.append(target)
-                            anchors.append(text or None)
-                    sources.append(url)
-    strings = (pa.array(values, pa.string()) for values in (sources, targets, anchors))
-    return next(strings), np.array(parents, np.int64), next(strings), next(strings)
+    _, declared, hrefs, anchors = (
+        column.combine_chunks()
+        for column in extracted.take(pc.index_in(wanted["content"], extracted["content"])).columns
+    )
+    addresses = map(urls.with_scheme, wanted["url"].to_pylist())
+    bases = [
+        (base and urls.resolve(own, base)) or own for own, base in zip(addresses, declared.to_pylist(), strict=True)
+    ]
+    parents, texts = pc.list_parent_indices(hrefs).to_numpy(), anchors.flatten()
+    targets = urls.resolve_all(pa.array(bases, pa.string()), parents, hrefs.flatten())
+    is_link = targets.is_valid().to_numpy(zero_copy_only=False)
+    texts = pc.if_else(pc.equal(texts, ""), None, texts)
+    return wanted["url"].combine_chunks(), parents[is_link], targets.filter(is_link), texts.filter(is_link)

@@ -11,6 +11,6 @@ def texts_of(rows: pa.Table, text: str) -> pa.Array:
     """The text of rows of `kind`, `body` and `charset`. `text` is the setting of that name."""
     is_html = pc.equal(rows["kind"], Kind.HTML.value).combine_chunks()
     pages = rows.select(["body", "charset"]).filter(is_html)
-    extracted = extract_rows(pages.append_column("content", pa.arange(0, len(pages))), text == "main", {})
+    extracted, _ = extract_rows(pages, text == "main")
     plain = pc.if_else(is_html, None, rows["body"].combine_chunks()).cast(pa.large_string())
     return pc.replace_with_mask(plain, is_html, extracted["text"].combine_chunks())

@@ -1,6 +1,7 @@
 """Steps cached for each pack: text and links out of HTML, and each text's language."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,49 +18,26 @@ from crawlscope.store.snapshot import Pack
 from crawlscope.text import html
 
 UNKNOWN_LANGUAGE = "unknown"
-_STRINGS = pa.list_(pa.string())
-_EXTRACTED = pa.schema(
-    {
-        "content": pa.int64(),
-        "title": pa.string(),
-        "text": pa.large_string(),
-        "base": pa.string(),
-        "hrefs": _STRINGS,
-        "anchors": _STRINGS,
-    }
-)
 _SAMPLE_CHARS = 1_000
 _OLD_CODES = {"un": UNKNOWN_LANGUAGE, "xx": UNKNOWN_LANGUAGE, "xxx": UNKNOWN_LANGUAGE, "iw": "he", "jw": "jv"}
 _NOT_FOR_DETECTION = r"[\p{Cc}\x{FDD0}-\x{FDEF}\x{FFFE}-\x{10FFFF}]"
 
 
-def extract_rows(contents: pa.Table, main: bool, problems: dict[str, int]) -> pa.Table:
-    """The title, text and links of rows of `content`, `body` and `charset`. Problems are counted by reason."""
-    rows = []
-    for content, body, charset in zip(
-        *contents.select(["content", "body", "charset"]).to_pydict().values(), strict=True
-    ):
-        problem = None
-        try:
-            page = html.extract(body, charset, main)
-        except html.TooDeepError:
-            page = html.Extracted("", "", None, [], [], False)
-            problem = f"HTML nested over {html.MAX_NESTING:,} deep, not read"
-        if page.links_cut:
-            problem = f"over {html.MAX_LINKS:,} links, the rest not read"
-        if problem:
-            problems[problem] = problems.get(problem, 0) + 1
-        rows.append({"content": content} | vars(page))
-    return pa.Table.from_pylist(rows, _EXTRACTED)
+def extract_rows(contents: pa.Table, main: bool) -> tuple[pa.Table, Counter[str]]:
+    """The title, text and links of rows of `body` and `charset`, and the problems by reason."""
+    return html.extract(contents["body"].to_pylist(), contents["charset"].to_pylist(), main)
 
 
 def extract_pack(job: PackJob) -> Summary:
-    problems: dict[str, int] = {}
+    problems = Counter[str]()
     parts = []
     with pq.ParquetFile(job.pack.path, page_checksum_verification=True) as file:
         for group in range(file.num_row_groups):
             job.progress.check()
-            parts.append(extract_rows(file.read_row_group(group), job.settings.text == "main", problems))
+            rows = file.read_row_group(group, ["content", "charset", "body"], use_threads=False)
+            extracted, found = extract_rows(rows, job.settings.text == "main")
+            parts.append(extracted.add_column(0, "content", rows["content"]))
+            problems += found
     table = pa.concat_tables(parts)
     options = {"row_group_size": group_rows(len(table), table.nbytes), "write_statistics": ["content"]}
     tables.write(table, part(job.out, "extracted"), **options)

@@ -1,9 +1,12 @@
 """A page's title, text and links. Lexbor parses the HTML as a browser does, and writes it out again well formed."""
 
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 from crawlscope.sources.payloads import as_text
@@ -20,43 +23,56 @@ _NEVER_NEST = frozenset(
     b"a area base br col dd dt embed hr img input li link meta option p param path source td th tr track use wbr "
     b"circle rect line polygon polyline ellipse stop".split()
 )
+_NOTHING = np.zeros(3, np.uint8)
 
 
-class TooDeepError(Exception):
-    """The page nests past the limit."""
+def extract(bodies: Iterable[bytes], charsets: Iterable[str | None], main: bool) -> tuple[pa.Table, Counter[str]]:
+    """Each page's `title`, `text`, `base`, `hrefs` and `anchors`, and the number of pages with each problem.
+
+    With `main`, leave out menus, footers and banners, unless the page is little else.
+    """
+    pages = [_read(body, charset, main) for body, charset in zip(bodies, charsets, strict=True)]
+    data = np.concatenate([_NOTHING[:0], *pages])
+    ends = np.flatnonzero(data == 0)
+    offsets = np.append(0, np.column_stack([ends, ends + 1]))  # Field n is value 2n, and the next is its zero byte.
+    values = pa.LargeStringArray.from_buffers(2 * len(ends), pa.py_buffer(offsets), pa.py_buffer(data))
+    bounds = 2 * np.searchsorted(ends, np.cumsum([0, *map(len, pages)]))
+    firsts, n_found = bounds[:-1], np.diff(bounds) // 4 - 1
+    n_links = np.minimum(n_found, MAX_LINKS)
+    starts = np.append(0, np.cumsum(n_links)).astype(np.int32)
+    hrefs = 4 * np.arange(starts[-1]) + np.repeat(firsts + 4 - 4 * starts[:-1], n_links)
+
+    def fields(places: np.ndarray) -> pa.Array:
+        return values.take(places).cast(pa.string())
+
+    bases = fields(firsts + 2)
+    columns = {
+        "title": pc.utf8_slice_codeunits(fields(firsts), 0, 500),
+        "text": values.take(bounds[1:] - 2),
+        "base": pc.if_else(pc.equal(bases, ""), None, bases),
+        "hrefs": pa.ListArray.from_arrays(starts, fields(hrefs)),
+        "anchors": pa.ListArray.from_arrays(starts, fields(hrefs + 2)),
+    }
+    problems = {
+        f"HTML nested over {MAX_NESTING:,} deep, not read": sum(page is _NOTHING for page in pages),
+        f"over {MAX_LINKS:,} links, the rest not read": int((n_found > MAX_LINKS).sum()),
+    }
+    return pa.table(columns), +Counter(problems)
 
 
-@dataclass(frozen=True)
-class Extracted:
-    title: str
-    text: str
-    base: str | None
-    hrefs: list[str]
-    anchors: list[str]
-    links_cut: bool
-
-
-def extract(body: bytes, charset: str | None = None, main: bool = True) -> Extracted:
-    """With `main`, leave out menus, footers and banners, unless the page is little else."""
+def _read(body: bytes, charset: str | None, main: bool) -> np.ndarray:
     if headers := _HTTP_BLOCK.match(body):  # Some collections keep the response's headers before the page.
         declared = _CHARSET.search(headers[0])
         body, charset = body[headers.end() :], charset or (declared[1].decode() if declared else None)
-    _refuse_deep(body)
+    if _is_too_deep(body):
+        return _NOTHING
     root = LexborHTMLParser(as_text(body, charset), options=LexborDocumentOptions.WO_EVENTS).root
-    title, base, text, *links = markup.read((root and root.html) or "", main)
-    return Extracted(
-        title[:500],
-        text,
-        base or None,
-        links[: 2 * MAX_LINKS : 2],
-        links[1 : 2 * MAX_LINKS : 2],
-        len(links) > 2 * MAX_LINKS,
-    )
+    return markup.read(np.frombuffer(((root and root.html) or "").encode(), np.uint8), main)
 
 
-def _refuse_deep(body: bytes) -> None:
-    if len(body) > 3 * MAX_NESTING and body.count(b"<") - body.count(b"</") > MAX_NESTING:
-        steps = [-1 if closing else 1 for closing, name in _TAG.findall(body) if name.lower() not in _NEVER_NEST]
-        depths = np.cumsum([0, *steps])
-        if (depths - np.minimum.accumulate(depths)).max() > MAX_NESTING:
-            raise TooDeepError
+def _is_too_deep(body: bytes) -> bool:
+    if len(body) <= 3 * MAX_NESTING or markup.count_openings(np.frombuffer(body, np.uint8)) <= MAX_NESTING:
+        return False
+    steps = [-1 if closing else 1 for closing, name in _TAG.findall(body) if name.lower() not in _NEVER_NEST]
+    depths = np.cumsum([0, *steps])
+    return (depths - np.minimum.accumulate(depths)).max() > MAX_NESTING

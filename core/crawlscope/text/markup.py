@@ -4,7 +4,7 @@ There every element is closed, every attribute is in double quotes, and only fiv
 """
 
 import numpy as np
-from numba import int64, uint64
+from numba import int64, types, uint8, uint64
 
 from crawlscope.kernels import inlined, kernel
 
@@ -37,7 +37,7 @@ _MEANINGS = {
     FURNITURE_ROLE: "navigation banner contentinfo complementary dialog search",
 }  # fmt: skip
 _FACTOR, _SLOTS, _ONE = uint64(1_000_003), 2_048, uint64(1)
-_SPACE, _NEWLINE, _QUOTE, _AMPERSAND, _DASH, _SLASH, _OPEN, _EQUALS, _CLOSE, _BANG = b' \n"&-/<=>!'
+_SPACE, _NEWLINE, _QUOTE, _AMPERSAND, _DASH, _SLASH, _OPEN, _EQUALS, _CLOSE, _BANG, _SEMICOLON = b' \n"&-/<=>!;'
 # The columns of the table of elements, which are in document order.
 _FLAGS, _PARENT, _START, _END, _CHARS, _LINK_CHARS, _HREF_START, _HREF_END, _DROPPED = range(9)
 
@@ -58,6 +58,25 @@ def _table() -> np.ndarray:
 
 
 _TABLE = _table()
+
+
+_memchr = types.ExternalFunction("memchr", types.uintp(types.uintp, types.intc, types.uintp))
+
+
+@inlined
+def _find(html: np.ndarray, byte: int, at: int, end: int) -> int:
+    """The first place from `at` that holds the byte, or `end` if none before it does."""
+    found = _memchr(html.ctypes.data + uint64(at), byte, max(end - at, 0))
+    return int64(found - html.ctypes.data) if found else max(at, end)
+
+
+@kernel
+def count_openings(html: np.ndarray) -> int:
+    """At least as many as the tags that open an element, in any HTML."""
+    found = 0
+    for place in range(uint64(max(len(html) - 1, 0))):
+        found += (html[place] == _OPEN) & (html[place + _ONE] != _SLASH)
+    return found
 
 
 @inlined
@@ -95,11 +114,11 @@ def _words(html: np.ndarray, start: int, end: int) -> int:
 def _unescaped(html: np.ndarray, at: int) -> tuple[int, int]:
     """The byte that `&amp;`, `&lt;`, `&gt;`, `&quot;` or `&nbsp;` stands for, and its length."""
     first = html[at + 1] if at + 5 < len(html) else 0
-    if first == 0x61:
+    if first == 0x61 and html[at + 4] == _SEMICOLON:
         return _AMPERSAND, 5
-    if first == 0x6C or first == 0x67:
+    if (first == 0x6C or first == 0x67) and html[at + 3] == _SEMICOLON:
         return _OPEN if first == 0x6C else _CLOSE, 4
-    if first == 0x71 or first == 0x6E:
+    if (first == 0x71 or first == 0x6E) and html[at + 5] == _SEMICOLON:
         return _QUOTE if first == 0x71 else _SPACE, 6
     return _AMPERSAND, 1
 
@@ -107,9 +126,7 @@ def _unescaped(html: np.ndarray, at: int) -> tuple[int, int]:
 @kernel
 def _scan(html: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The elements, and all text with a line end at each block's edges. Unseen elements are marked as dropped."""
-    size, n_tags = len(html), 1
-    for place in range(uint64(size)):
-        n_tags += html[place] == _OPEN
+    size, n_tags = len(html), 1 + count_openings(html)
     elements, text = np.empty((n_tags, 9), np.int32), np.empty(size + 1, np.uint8)
     elements[0] = 0
     at = n_text = current = closed = 0
@@ -117,19 +134,23 @@ def _scan(html: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     while at + 3 < size:
         if html[at] != _OPEN:
             n_chars = closed = 0
-            while at < size and html[uint64(at)] != _OPEN:
-                byte, length = int64(html[uint64(at)]), 1
-                if byte == _AMPERSAND:
-                    byte, length = _unescaped(html, at)
-                text[uint64(n_text)] = max(byte, _SPACE)
-                n_chars += (byte > _SPACE) & (byte & 0xC0 != 0x80)
-                at, n_text = at + length, n_text + 1
+            end = _find(html, _OPEN, at, size)
+            while at < end:
+                n_plain = _find(html, _AMPERSAND, at, end) - at
+                for k in range(uint64(n_plain)):
+                    plain = html[uint64(at) + k]
+                    text[uint64(n_text) + k] = max(plain, uint8(_SPACE))
+                    n_chars += (plain > _SPACE) & (plain & 0xC0 != 0x80)
+                at, n_text = at + n_plain, n_text + n_plain
+                if at < end:
+                    text[n_text], length = _unescaped(html, at)
+                    at, n_text, n_chars = at + length, n_text + 1, n_chars + (text[n_text] > _SPACE)
             elements[current, _CHARS] += n_chars
             continue
         if html[at + 1] == _BANG:
-            at += 6
-            while at < size and not (html[at] == _CLOSE and html[at - 1] == _DASH and html[at - 2] == _DASH):
-                at += 1
+            at = _find(html, _CLOSE, at + 6, size)
+            while at < size and not (html[at - 1] == _DASH and html[at - 2] == _DASH):
+                at = _find(html, _CLOSE, at + 1, size)
             at += 1
             continue
         is_closing = html[at + 1] == _SLASH
@@ -139,9 +160,7 @@ def _scan(html: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         while at < size and html[at] != _CLOSE:
             attribute, at = _name(html, at + 1, _EQUALS)
             if at + 1 < size and html[at] == _EQUALS and html[at + 1] == _QUOTE:
-                start = at = at + 2
-                while at + 1 < size and html[uint64(at)] != _QUOTE:
-                    at += 1
+                start, at = at + 2, _find(html, _QUOTE, at + 2, size - 1)
                 if attribute & HREF:
                     href_start, href_end = start, at
                 elif attribute & NAME and flags & (MAY_BE_NAMED | JOINS) and at < size:
@@ -164,10 +183,10 @@ def _scan(html: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             text[n_text], n_text = _NEWLINE, n_text + 1
         closed = flags if is_closing else 0
         if not is_closing:
-            element, n_elements = elements[n_elements], n_elements + 1
-            element[_FLAGS], element[_PARENT], element[_START], element[_END] = flags, current, n_text, n_text
-            element[_CHARS], element[_LINK_CHARS], element[_HREF_START], element[_HREF_END] = 0, 0, href_start, href_end
-            element[_DROPPED] = elements[current, _DROPPED] or flags & UNSEEN
+            dropped = elements[current, _DROPPED] or flags & UNSEEN
+            for column, value in enumerate((flags, current, n_text, n_text, 0, 0, href_start, href_end, dropped)):
+                elements[n_elements, column] = value
+            n_elements += 1
             current = current if flags & VOID else n_elements - 1
         elif not flags & (VOID | RAW):
             elements[current, _END], current = n_text, elements[current, _PARENT]
@@ -179,11 +198,14 @@ def _scan(html: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _after_raw(html: np.ndarray, at: int, tag_start: int, tag_end: int) -> int:
     """Where the text of a script or the like ends, with its closing tag."""
     length = tag_end - tag_start
+    at = _find(html, _OPEN, at, len(html))
     while at + length + 2 < len(html):
-        is_closing = html[uint64(at)] == _OPEN and html[at + 1] == _SLASH and html[at + length + 2] == _CLOSE
-        if is_closing and (html[at + 2 : at + 2 + length] == html[tag_start:tag_end]).all():
+        is_closing = html[at + 1] == _SLASH and html[at + length + 2] == _CLOSE
+        for k in range(length * is_closing):
+            is_closing &= html[at + 2 + k] == html[tag_start + k]
+        if is_closing:
             return at + length + 3
-        at += 1
+        at = _find(html, _OPEN, at + 1, len(html))
     return len(html)
 
 
@@ -243,7 +265,7 @@ def _copy_text(elements: np.ndarray, text: np.ndarray, root: int, gap: int, most
     A run of white space becomes one space, or `gap` if it holds the edge of a block.
     """
     first, place, end, number = at, elements[root, _START], elements[root, _END], root + 1
-    limit, pending = min(end, place + 20 * most), 0
+    limit, pending = min(end, place + 20 * most), 0  # 1 after white space, and 3 if that held an edge.
     while place < limit:
         while number < len(elements) and elements[number, _START] < limit:
             if elements[number, _DROPPED] > elements[root, _DROPPED] and elements[number, _START] >= place:
@@ -252,15 +274,15 @@ def _copy_text(elements: np.ndarray, text: np.ndarray, root: int, gap: int, most
         stop = elements[number, _START] if number < len(elements) and elements[number, _START] < limit else end
         for index in range(uint64(place), uint64(stop)):
             byte = text[index]
-            if byte <= _SPACE:
-                pending = gap if byte == _NEWLINE or pending == gap else _SPACE
-                continue
-            if at - first >= most and byte & 0xC0 != 0x80:
+            is_ink = byte > _SPACE
+            if at - first >= most and is_ink and byte & 0xC0 != 0x80:
                 stop = end
                 break
-            out[uint64(at)] = pending
-            at += (pending != 0) & (at > first)
-            out[uint64(at)], at, pending = byte, at + 1, 0
+            # Without branches, as no processor can guess where words end.
+            out[uint64(at)] = gap if pending > 1 else _SPACE
+            at += is_ink & (pending != 0) & (at > first)
+            out[uint64(at)] = byte
+            at, pending = at + is_ink, (pending | 1 | (byte == _NEWLINE) << 1) & (int64(is_ink) - 1)
         place, number = (end if stop == end else max(stop, elements[number, _END])), number + 1
     out[at] = 0
     return at + 1
@@ -279,7 +301,8 @@ def _copy_href(element: np.ndarray, html: np.ndarray, out: np.ndarray, at: int) 
 
 
 @kernel
-def _read(html: np.ndarray, main: bool) -> np.ndarray:
+def read(html: np.ndarray, main: bool) -> np.ndarray:
+    """The title, the base address, each link's address and anchor text, and the text, each ended by a zero byte."""
     elements, text = _scan(html)
     title = base = n_links = 0
     for number in range(len(elements) - 1, 0, -1):
@@ -296,10 +319,6 @@ def _read(html: np.ndarray, main: bool) -> np.ndarray:
             at = _copy_text(elements, text, number, _SPACE, ANCHOR_BYTES, out, _copy_href(element, html, out, at))
     trimmed = elements.copy()
     root = _main_element(trimmed) if main else -1
-    return out[: _copy_text(trimmed if root >= 0 else elements, text, max(root, 0), _NEWLINE, len(text), out, at) - 1]
-
-
-def read(html: str, main: bool) -> list[str]:
-    """The title, the base address and the text, and then each link's address and anchor text."""
-    *head, text = _read(np.frombuffer(html.encode(), np.uint8), main).tobytes().decode(errors="replace").split("\0")
-    return [*head[:2], text, *head[2:]]
+    return out[
+        : _copy_text(trimmed if root >= 0 else elements, text, max(root, 0), _NEWLINE, len(text), out, at)
+    ].copy()
