@@ -28,9 +28,9 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 .venv/installed: requirements.txt pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.txt
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements.txt
 	touch $@
 
 .venv/installed-%: .venv/installed
-	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.txt -e ".[$*]"
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -r requirements.txt -e ".[$*]"
 	touch $@

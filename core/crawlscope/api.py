@@ -24,7 +24,7 @@ from crawlscope.explore.view import View
 from crawlscope.progress import Progress
 from crawlscope.queries import PageQuery
 from crawlscope.results import Result
-from crawlscope.runs import planner, runner
+from crawlscope.runs import ahead, planner, runner
 from crawlscope.runs.graph import Graph, Node
 from crawlscope.runs.history import Run, past_runs
 from crawlscope.settings import Settings
@@ -117,7 +117,8 @@ class Corpus:
     # Pages in
 
     def _import(self, sources: Sequence[Source], note: str = "") -> Imported:
-        made = add_import(self.store, sources, self.progress, note)
+        with ahead.extracting(self.store, self.config, self.progress) as on_full:
+            made = add_import(self.store, sources, self.progress, note, on_full)
         return self._describe([made.number] if made else [])
 
     def _describe(self, numbers: list[int]) -> Imported:

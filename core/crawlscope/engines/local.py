@@ -50,12 +50,13 @@ def _database(workspace: Path, n_threads: int) -> duckdb.DuckDBPyConnection:
 @dataclass(frozen=True)
 class LocalEngine:
     workspace: Path
+    is_busy: bool = False  # This process has other work, so even a lone task of plain Python goes to another.
     name: str = "local"
 
     def map(
         self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], progress: Progress, holds_gil: bool = False
     ) -> list[T]:
-        if holds_gil and len(tasks) > 1 and n_cores() > 1:
+        if holds_gil and (len(tasks) > 1 or self.is_busy) and n_cores() > 1:
             from joblib.externals.loky import get_reusable_executor
 
             return _gather(get_reusable_executor(n_cores(), timeout=60), function, tasks, progress)

@@ -51,21 +51,26 @@ def finished(node: Node) -> Result:
     return result
 
 
+def _inputs(node: Node) -> dict[str, Result]:
+    return {name: finished(earlier) for name, earlier in node.needed.items()}
+
+
+def build_packs(node: Node, packs: list[Pack], engine: Engine, progress: Progress) -> None:
+    inputs, tasks = _inputs(node), []
+    for pack in sorted(packs, key=lambda pack: -pack.n_bytes):
+        folders = {name: result.packs[pack.id] for name, result in inputs.items() if pack.id in result.packs}
+        tasks.append((node.step.function, pack, node.pack_folder(pack), node.declared, folders, engine.name, progress))
+    engine.map(_build_pack, tasks, progress, node.step.holds_gil)
+
+
 def build(node: Node, engine: Engine, progress: Progress) -> None:
     """Build one step whose inputs are cached."""
-    inputs = {name: finished(earlier) for name, earlier in node.needed.items()}
     if node.step.pack_kinds:
-        tasks = []
-        for pack in sorted(node.missing_packs(), key=lambda pack: -pack.n_bytes):
-            folders = {name: result.packs[pack.id] for name, result in inputs.items() if pack.id in result.packs}
-            tasks.append(
-                (node.step.function, pack, node.pack_folder(pack), node.declared, folders, engine.name, progress)
-            )
-        engine.map(_build_pack, tasks, progress, node.step.holds_gil)
+        build_packs(node, node.missing_packs(), engine, progress)
         return
     with results.drafting(node.folder) as draft:
         started = time.perf_counter()
-        work = Work(draft, node.declared, inputs, progress, node.snapshot, node.window, engine)
+        work = Work(draft, node.declared, _inputs(node), progress, node.snapshot, node.window, engine)
         summary = _function(node.function)(work)
         shutil.rmtree(work.scratch, ignore_errors=True)
         results.publish(draft, node.folder, summary, engine.name, time.perf_counter() - started)

@@ -1,7 +1,8 @@
 """Content packs: raw bytes, stored once by digest."""
 
+import dataclasses
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,6 +18,7 @@ PACK_BYTES = 24 << 20
 GROUP_BYTES = 2 << 20  # Reading one page unpacks about this much.
 _PACK_ROWS = 1 << 16
 _SECOND_KIND = 1 << 31  # HTML and text take ids from separate halves, so that a pack's ids form one range.
+OnPack = Callable[[Pack], None] | None
 
 
 def group_rows(n_rows: int, n_bytes: int) -> int:
@@ -49,10 +51,13 @@ def packs_holding(packs: Sequence[Pack], contents: pa.Array) -> list[Pack]:
 
 
 class PackWriter:
-    """Gives each distinct content an id, and writes the new ones to packs on a second thread."""
+    """Gives each distinct content an id, and writes the new ones to packs on a second thread.
 
-    def __init__(self, draft: Path, published: Path, number: int, snapshot: Snapshot) -> None:
-        self._draft, self._published = draft, published
+    `on_full` is told of each pack but the last ones, as soon as it can be read in the draft.
+    """
+
+    def __init__(self, draft: Path, published: Path, number: int, snapshot: Snapshot, on_full: OnPack) -> None:
+        self._draft, self._published, self._on_full = draft, published, on_full
         self._known = known_digests(snapshot)
         self._next_id = {"html": number << 32, "text": (number << 32) + _SECOND_KIND}
         self._waiting: dict[str, list[pa.Table]] = defaultdict(list)
@@ -91,10 +96,10 @@ class PackWriter:
             self._waiting[kind].append(pa.table(columns, schema=CONTENTS))
             waiting = self._waiting[kind]
             if sum(one.nbytes for one in waiting) >= PACK_BYTES or sum(map(len, waiting)) >= _PACK_ROWS:
-                self._flush(kind)
+                self._flush(kind, self._on_full)
         return pa.array(ids, pa.int64())
 
-    def _flush(self, kind: str) -> None:
+    def _flush(self, kind: str, then: OnPack = None) -> None:
         table = pa.concat_tables(self._waiting.pop(kind))
         name = f"contents-{len(self.packs):05d}"
         n_bytes = pc.sum(table["size"]).as_py()
@@ -104,6 +109,8 @@ class PackWriter:
         self.new_bytes += n_bytes
         self._wait()
         self._writing = self._thread.submit(write_pack, table, self._draft / path.name)
+        if then:
+            self._thread.submit(then, dataclasses.replace(self.packs[-1], path=self._draft / path.name))
 
     def _wait(self) -> None:
         if self._writing:

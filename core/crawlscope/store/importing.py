@@ -17,7 +17,7 @@ from crawlscope import tables, urls
 from crawlscope.errors import InputError
 from crawlscope.progress import Progress
 from crawlscope.store.captures import CaptureWriter, resolve_revisits
-from crawlscope.store.contents import PackWriter, packs_holding, write_pack
+from crawlscope.store.contents import OnPack, PackWriter, packs_holding, write_pack
 from crawlscope.store.schema import CAPTURES, FORMAT_VERSION, Kind
 from crawlscope.store.skips import Skips
 from crawlscope.store.snapshot import Import, Pack, Snapshot
@@ -35,7 +35,9 @@ class Source:
     read: Callable[[Skips], Iterable[Batch]]
 
 
-def add_import(store: Store, sources: Sequence[Source], progress: Progress, note: str = "") -> Import | None:
+def add_import(
+    store: Store, sources: Sequence[Source], progress: Progress, note: str = "", on_full: OnPack = None
+) -> Import | None:
     """Import the sources. Returns None, and changes nothing, if all were imported before."""
     with store.locked():
         earlier = store.snapshot()
@@ -50,7 +52,7 @@ def add_import(store: Store, sources: Sequence[Source], progress: Progress, note
         shutil.rmtree(draft, ignore_errors=True)  # What a killed import left.
         draft.mkdir(parents=True)
         try:
-            record = _write(list(fresh.values()), draft, folder, number, earlier, progress)
+            record = _write(list(fresh.values()), draft, folder, number, earlier, progress, on_full)
             record |= {"format": FORMAT_VERSION, "number": number, "id": folder.name, "note": note}
             record["sources"] = {fingerprint: source.name for fingerprint, source in fresh.items()}
             record["imported_at"] = datetime.now(UTC).isoformat(timespec="seconds")
@@ -67,13 +69,19 @@ def add_import(store: Store, sources: Sequence[Source], progress: Progress, note
 
 
 def _write(
-    sources: list[Source], draft: Path, folder: Path, number: int, earlier: Snapshot, progress: Progress
+    sources: list[Source],
+    draft: Path,
+    folder: Path,
+    number: int,
+    earlier: Snapshot,
+    progress: Progress,
+    on_full: OnPack,
 ) -> dict[str, Any]:
     skips = Skips()
     captures = CaptureWriter(draft, number)
     revisits = [CAPTURES.remove(0).empty_table()]
     n_read = reported = 0
-    with closing(PackWriter(draft, folder, number, earlier)) as packs:
+    with closing(PackWriter(draft, folder, number, earlier, on_full)) as packs:
         for done, source in enumerate(sources):
             for where, batch in source.read(skips):
                 progress.check()
