@@ -11,7 +11,19 @@ import psutil
 from bench import data
 from crawlscope.progress import n_cores
 
-SECTIONS = ("topics", "forest", "text", "links", "pipeline", "store", "crawl", "engines", "scale", "dashboard")
+SECTIONS = (
+    "topics",
+    "forest",
+    "text",
+    "links",
+    "pipeline",
+    "store",
+    "crawl",
+    "engines",
+    "cancel",
+    "scale",
+    "dashboard",
+)
 
 if __name__ == "__main__":
     if not data.DATA.is_dir():

@@ -78,7 +78,7 @@ def main_text(by_trafilatura: bool) -> Meter:
 
 
 def our_archives(paths: list[Path]) -> Meter:
-    return best_of(2, lambda: data.Corpus("archive", data.SCRATCH, "local").add(*paths), lambda: data.empty("archive"))
+    return best_of(3, lambda: data.Corpus("archive", data.SCRATCH, "local").add(*paths), lambda: data.empty("archive"))
 
 
 def _resiliparse(path: Path) -> None:
@@ -99,7 +99,7 @@ def _resiliparse(path: Path) -> None:
 
 def their_archives(paths: list[Path]) -> Meter:
     with ProcessPoolExecutor(n_cores()) as pool:
-        return best_of(2, lambda: list(pool.map(_resiliparse, paths)))
+        return best_of(3, lambda: list(pool.map(_resiliparse, paths)))
 
 
 def run() -> None:

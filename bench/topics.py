@@ -1,5 +1,8 @@
 """LDA beside tomotopy, and beside gensim, scikit-learn and MLlib."""
 
+from collections.abc import Callable
+from statistics import fmean
+
 import numpy as np
 from scipy import sparse
 
@@ -9,7 +12,8 @@ from crawlscope.models import lda
 from crawlscope.models.passes import default_passes
 from crawlscope.progress import Progress, n_cores
 
-MORE_PASSES = 64
+MORE_PASSES = 96
+SEEDS = {20: 3, 50: 1, 100: 1}  # For each number of topics.
 
 
 def _split(name: str) -> tuple[sparse.csr_array, sparse.csr_array]:
@@ -22,22 +26,32 @@ def _judged(meter: Meter, weights: np.ndarray, train: sparse.csr_array, held: sp
     return meter
 
 
-def ours(name: str, n_topics: int, passes: int = 0) -> Meter:
+def _mean(fit: Callable[..., Meter], name: str, n_topics: int, *more: int) -> Meter:
+    """The fewer the topics, the more NPMI depends on the seed, and the more seeds there is time for."""
+    meters = [apart(fit, name, n_topics, seed, *more) for seed in range(SEEDS[n_topics])]
+    return Meter(
+        fmean(meter.seconds for meter in meters),
+        rise=max(meter.rise for meter in meters),
+        facts={fact: fmean(meter.facts[fact] for meter in meters) for fact in meters[0].facts},
+    )
+
+
+def ours(name: str, n_topics: int, seed: int, passes: int = 0) -> Meter:
     train, held = _split(name)
     counts, fitted = data.as_counts(train), []
     lda.fit(data.as_counts(train[:50]), 2, 1, 0.0, 0.01, (0,), Progress())
     passes = passes or default_passes(len(counts))
-    meter = best_of(1, lambda: fitted.append(lda.fit(counts, n_topics, passes, 0.0, 0.01, (0,), Progress())))
+    meter = best_of(1, lambda: fitted.append(lda.fit(counts, n_topics, passes, 0.0, 0.01, (seed,), Progress())))
     return _judged(meter, fitted[0].weights, train, held)
 
 
-def tomotopy(name: str, n_topics: int) -> Meter:
+def tomotopy(name: str, n_topics: int, seed: int) -> Meter:
     from tomotopy import LDAModel
 
     train, held = _split(name)
     names = np.array([str(term) for term in range(train.shape[1])], object)
     with Meter() as meter:
-        model = LDAModel(k=n_topics, seed=1)
+        model = LDAModel(k=n_topics, seed=seed + 1)
         for start, end in zip(train.indptr, train.indptr[1:], strict=False):
             model.add_doc(names[np.repeat(train.indices[start:end], train.data[start:end])].tolist())
         meter.restart_clock()
@@ -80,16 +94,16 @@ def spark_mllib(name: str, n_topics: int) -> Meter:
 
 def run() -> None:
     for name in ("20news", "wikispeedia", "dmoz"):
-        for n_topics in (20, 50, 100):
-            peer, quick = apart(tomotopy, name, n_topics), apart(ours, name, n_topics)
+        for n_topics in SEEDS:
+            peer, quick = _mean(tomotopy, name, n_topics), _mean(ours, name, n_topics)
             perplexity, npmi = peer.facts.values()
             is_close = quick.facts["perplexity"] <= 1.02 * perplexity and quick.facts["NPMI"] >= npmi - 0.005
             compare(f"LDA, {name}, K={n_topics}", quick, "tomotopy", peer, 10, is_close)
             if quick.facts["perplexity"] > perplexity:
-                slow = apart(ours, name, n_topics, MORE_PASSES)
+                slow = _mean(ours, name, n_topics, MORE_PASSES)
                 compare(
                     f"  with {MORE_PASSES} passes", slow, "tomotopy", peer, 3, slow.facts["perplexity"] <= perplexity
                 )
-    quick = apart(ours, "20news", 20)
+    quick = apart(ours, "20news", 20, 0)
     for other in (gensim, scikit_learn, spark_mllib):
         compare("LDA, 20news, K=20", quick, other.__name__, apart(other, "20news", 20, limit=120))

@@ -16,7 +16,7 @@ from crawlscope.engines import config
 from crawlscope.engines.config import EngineConfig
 from crawlscope.errors import CancelledError, EngineError, InputError
 from crawlscope.progress import Progress
-from crawlscope.runs import planner, runner
+from crawlscope.runs import jobs, planner, runner
 from crawlscope.sources.sample import DATES, FASHION
 
 STEPS = (
@@ -176,3 +176,17 @@ def test_the_dashboards_default_engine_is_spark(tmp_path):
         config.saved_config(tmp_path).pinned == {"bag": "local"}
         and tables.read_json(tmp_path / "engine.json")["engine"] == "auto"
     )
+
+
+def test_a_cancel_ends_even_work_that_cannot_look_for_it(small_sample, tmp_path, monkeypatch):
+    workspace = small_sample.store.workspace
+    config.save_config(workspace, EngineConfig("local"))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "empty"))  # So the job starts by compiling.
+    folder = jobs.folder_for(workspace, "stuck")
+    ticket = jobs.submit(folder, "Text", "default", "compute", {"steps": [("extract", {"text": "all"})]})
+    while not ticket.log():
+        time.sleep(0.05)
+    time.sleep(0.5)
+    ticket.cancel()
+    jobs._workers[workspace].wait(60)
+    assert jobs.read(folder).status == "cancelled" and not jobs.waiting(workspace)

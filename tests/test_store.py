@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import random
@@ -18,7 +19,8 @@ from crawlscope.explore import captures, storage
 from crawlscope.sources import files
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.sample import DATES, FASHION, RISING_TERM
-from crawlscope.store.importing import add_import
+from crawlscope.store import contents, schema
+from crawlscope.store.importing import Source, add_import
 
 
 def texts(corpus, **settings):
@@ -101,7 +103,8 @@ from pathlib import Path
 from crawlscope.progress import Progress
 from crawlscope.sources import files
 from crawlscope.sources.options import ImportOptions
-from crawlscope.store.importing import add_import
+from crawlscope.store import contents, schema
+from crawlscope.store.importing import Source, add_import
 from crawlscope.store.workspace import Store
 import pandas
 
@@ -295,3 +298,60 @@ def test_changes_between_dates_match_two_plain_reads(sample):
         mixtures.iloc[:, 3:].mean().tolist(), abs=1e-4
     )
     assert storage.space(sample.store)["distinct_mb"] < 0.7 * storage.space(sample.store)["seen_mb"]
+
+
+@pytest.mark.parametrize(
+    ("engine", "settings"),
+    [
+        ("local", {}),
+        ("local", {"copies": "keep", "shards": 5}),
+        ("local", {"as_of": "2020-01-03", "unit": "site"}),
+        ("local", {"lookback": 4}),
+        ("spark", {"shards": 5}),
+    ],
+    indirect=["engine"],
+)
+def test_updates_after_small_imports_equal_a_full_build(corpus, add, settings, engine):
+    draw, updated = random.Random(0), Corpus(workspace=corpus.store.workspace, engine=engine)
+
+    def add_pages(n_pages, day):
+        pages = [f"s{min(n, 150) % 70}.example/{n}" for n in draw.sample(range(330), n_pages)]
+        words = [" ".join(f"w{draw.randrange(40 * day):03}" for _ in range(draw.choice([1, 6]))) for _ in pages]
+        add(
+            url=pages, text=words, date=[f"2020-01-0{day}"] * n_pages, status=draw.choices([200] * 9 + [404], k=n_pages)
+        )
+
+    def tables_of(source):
+        pages, terms = source.result("pages", **settings), source.result("totals", **settings)
+        return pages.table("pages").to_pylist(), terms.table("terms").sort_by("term").to_pylist()
+
+    add_pages(300, 2)
+    tables_of(corpus)
+    for days in ([3], [1, 4], [6]):
+        for day in days:
+            add_pages(20, day)
+        assert "bag" not in [entry.node.step.name for entry in updated.explain("totals", **settings)]
+        assert updated.view(**settings).node("pages").basis or "lookback" in settings
+        found = tables_of(updated)
+        corpus.store.clear_results()
+        assert tables_of(corpus) == found
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_packs_extracted_during_an_import_are_right_and_go_if_it_fails(corpus, tmp_path, monkeypatch, fails):
+    monkeypatch.setattr(contents, "PACK_BYTES", 1)
+    monkeypatch.setenv("CRAWLSCOPE_THREADS", "2")
+
+    def read(_):
+        for n in range(4):
+            page = f"<p>page {n} <a href=/>home</a>".encode()
+            yield "", schema.incoming(url=[f"http://a.example/{n}"], kind=["html"], body=[page])
+        while not list(corpus.store.results.glob("extract-*")):
+            time.sleep(0.05)
+        if fails:
+            raise InputError("The rest cannot be read.")
+
+    with pytest.raises(InputError) if fails else contextlib.nullcontext():
+        assert corpus._import([Source("pages", "pages", read)]).links == 4
+    assert len(list(corpus.store.results.glob("extract-*"))) == (0 if fails else 4)
+    assert texts(corpus) == {f"http://a.example/{n}": f"page {n} home" for n in range(0 if fails else 4)}

@@ -17,9 +17,9 @@ from crawlscope.text.matrix import TermCounts
 DAMPING = 2.0
 FIRST_ALPHA = 0.5
 FIRST_STEP, LAST_STEP_BY_PASSES = 0.9, 4.0  # Long steps shake topics loose; more passes allow shorter ones.
-BATCH_PAIRS, BATCH_PAGES, MOST_BATCHES = 60_000, 200, 64
-SEED_PAGES, SEED_SHARE = 4, 0.1
-ROUNDS, INFERENCE_ROUNDS = 2, 8
+BATCH_PAIRS, BATCH_PAGES, MOST_BATCHES = 45_000, 200, 64
+SEED_PAGES, SEED_SHARE = 2, 0.1
+ROUNDS, INFERENCE_ROUNDS = 3, 8
 
 
 def _padded(values: np.ndarray, fill: float = 0.0) -> np.ndarray:

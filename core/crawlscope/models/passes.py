@@ -3,4 +3,4 @@
 
 def default_passes(n_pages: int) -> int:
     """A small corpus has few batches in a pass, so it needs more passes."""
-    return min(60, max(16, 80_000 // max(n_pages, 1)))
+    return min(60, max(20, 80_000 // max(n_pages, 1)))

@@ -42,6 +42,12 @@ class Ticket:
     def cancel(self) -> None:
         (self.folder / "cancel").touch()
 
+    def seconds_since_cancel(self) -> float:
+        try:
+            return time.time() - (self.folder / "cancel").stat().st_mtime
+        except FileNotFoundError:
+            return 0.0
+
     def log(self) -> list[tuple[float, str]]:
         """Each reported line, after the share of the work that was done by then."""
         path = self.folder / "log"
@@ -98,6 +104,8 @@ def waiting(workspace: Path) -> list[Ticket]:
 
 
 def finish(ticket: Ticket, status: str, error: str = "") -> None:
+    if uploads := ticket.arguments.get("uploads"):  # A folder that is the job's to remove.
+        shutil.rmtree(uploads, ignore_errors=True)
     with FileLock(ticket.folder.parent / "submit.lock"):
         ticket.status, ticket.error = status, error
         ticket.save()

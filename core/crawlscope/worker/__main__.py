@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import sys
 import threading
 import time
@@ -23,13 +22,13 @@ from crawlscope.runs.planner import Planned
 from crawlscope.worker import warming
 from crawlscope.worker.actions import ACTIONS, COLLECTING
 
-POLL_SECONDS = 0.02
+POLL_SECONDS, GRACE_SECONDS = 0.02, 1.5
 DIED = "The worker stopped during this job, perhaps for lack of memory. A fresh one has started, so try again."
 
 
 def _do(ticket: Ticket, workspace: Path) -> None:
     arguments, started = dict(ticket.arguments), time.perf_counter()
-    uploads = arguments.pop("uploads", None)  # A folder that is the job's to remove.
+    arguments.pop("uploads", None)
     progress, steps = Progress(ticket.folder), dict[str, Planned]()
 
     def show(plan: list[Planned]) -> None:
@@ -53,8 +52,6 @@ def _do(ticket: Ticket, workspace: Path) -> None:
             "failed",
             explain(error) or f"Crawlscope itself failed: {error!r}. The trace is in jobs/worker.log.",
         )
-    if uploads:
-        shutil.rmtree(uploads, ignore_errors=True)
     ticket.seconds = time.perf_counter() - started
     jobs.finish(ticket, status, message)
 
@@ -83,6 +80,12 @@ def _warm(workspace: Path, config: EngineConfig) -> Iterator[None]:
     (workspace / "jobs" / "warm").touch()
 
 
+def _overdue(workspace: Path) -> list[Ticket]:
+    """The running jobs, if all were cancelled and have not stopped. A compiler or a library's solver cannot."""
+    running = [ticket for ticket in jobs.waiting(workspace) if ticket.status == "running"]
+    return running if all(ticket.seconds_since_cancel() > GRACE_SECONDS for ticket in running) else []
+
+
 def main(workspace: Path) -> None:
     with contextlib.suppress(Timeout), jobs.worker_lock(workspace).acquire(timeout=1):
         (workspace / "jobs" / "warm").unlink(missing_ok=True)
@@ -96,11 +99,13 @@ def main(workspace: Path) -> None:
         lines.append(threading.Thread(target=os.read, args=(0, 1), daemon=True))
         for line in lines:
             line.start()
-        while all(line.is_alive() for line in lines):
+        while not (overdue := _overdue(workspace)) and all(line.is_alive() for line in lines):
             time.sleep(0.1)
         for process in psutil.Process().children(recursive=True):
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
+        for ticket in overdue:
+            jobs.finish(ticket, "cancelled")
         os._exit(0)  # Kernels cannot be interrupted, and nothing half done has been published.
 
 
