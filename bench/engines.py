@@ -4,42 +4,41 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 
 from bench import data
 from bench.measure import Meter, apart, report
 from crawlscope.engines.config import EngineConfig
-from crawlscope.progress import Progress
-from crawlscope.runs import costs, runner
+from crawlscope.runs import costs
 from crawlscope.worker import warming
 
 NOTICED_SECONDS = 0.1  # Below this, a step's time is noise and no estimate is judged.
 Timings = dict[str, tuple[float, float]]  # Each step's estimate and its time.
 
 
-def step_times(engine: str) -> tuple[float, dict[str, Timings]]:
-    """The time to start the engine, and then each step's on each corpus, once all is warm."""
+def step_times(engine: str) -> tuple[tuple[float, float], dict[str, Timings]]:
+    """The estimate and time of a first step, with the engine's start, and then each step's median once all is warm."""
+    data.corpus("sample").store.clear_results()
     with Meter() as start:
-        runner.start_engine(engine, EngineConfig(engine), data.SCRATCH, Progress())
+        (first,) = data.corpus("sample", engine).compute("pages")
     list(warming.steps(data.SCRATCH, EngineConfig(engine)))
     found: dict[str, Timings] = {}
-    for name in ("webkb", "sample", "webkb", "dmoz"):
+    for name in ("sample", "webkb", "dmoz"):
         corpus, positive = data.corpus(name, engine), data.POSITIVE.get(name, "Shopping")
-        corpus.store.clear_results()
-        found[name] = {}
-        for planned in corpus.explain(positive=positive):
-            entry = corpus.compute(planned.node.step.name, positive=positive)[-1]
-            if not entry.cached:
-                found[name][entry.node.step.name] = entry.estimates[engine], entry.seconds or 0.0
-    return start.seconds, found
+        runs = defaultdict(list)
+        for _ in range(3):
+            corpus.store.clear_results()
+            for planned in corpus.explain(positive=positive):
+                entry = corpus.compute(planned.node.step.name, positive=positive)[-1]
+                if not entry.cached:
+                    runs[entry.node.step.name].append((entry.estimates[engine], entry.seconds or 0.0))
+        found[name] = {step: sorted(pairs, key=lambda pair: pair[1])[1] for step, pairs in runs.items()}
+    return (first.estimates[engine], start.seconds), found
 
 
 def overhead_and_estimates() -> None:
-    (_, local), (start, spark) = apart(step_times, "local"), apart(step_times, "spark")
-    report(
-        "Starting Spark",
-        f"{start:.1f} s, estimated {costs.SPARK_START_SECONDS} s",
-        0.5 <= start / costs.SPARK_START_SECONDS <= 2,
-    )
+    (_, local), ((estimate, start), spark) = apart(step_times, "local"), apart(step_times, "spark")
+    report("A first step on cold Spark", f"{start:.1f} s, estimated {estimate:.1f} s", 0.5 <= start / estimate <= 2)
     for name, steps in local.items():
         times = {step: (seconds, spark[name][step][1]) for step, (_, seconds) in steps.items()}
         slow = [

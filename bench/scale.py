@@ -74,7 +74,7 @@ def run() -> None:
         report(
             f"A million pages, {step}",
             f"{seconds:.1f} s (estimated {estimate:.1f}), {ratio:.1f} times a tenth",
-            ratio <= 12,
+            ratio <= 12 and 0.5 <= estimate / seconds <= 2,
         )
     for name, peak in large_peaks.items():
         holds = None if name == "Python task" else peak < 1.25 * small_peaks[name]

@@ -45,18 +45,20 @@ def space() -> None:
 def increment(name: str) -> None:
     corpus, table = data.empty("grown"), pq.read_table(data.path_of(name))
     _add(corpus, table, 0)
-    full, days = best_of(3, corpus.terms, corpus.store.clear_results), iter(range(1, 9))
+    full, days = best_of(5, corpus.terms, corpus.store.clear_results), iter(range(1, 9))
 
     def add_some() -> None:
         edited, chosen = _changed(table, day := next(days))
         _add(corpus, edited.filter(chosen), day)
 
-    after = best_of(3, corpus.terms, add_some)
+    after = best_of(5, corpus.terms, add_some)
     report(
         f"Terms after a 5% import, {name}",
         f"{after.seconds:.2f} s, {after.seconds / full.seconds:.2f} of a full build",
         after.seconds < full.seconds / 3,
     )
+    both = best_of(3, lambda: corpus.compute("vocabulary", "bag"), add_some)
+    report("  with the count matrix that models need", f"{both.seconds / full.seconds:.2f} of a full build")
 
 
 def point_query(n_captures: int, n_imports: int) -> Meter:

@@ -48,13 +48,14 @@ def _options(config: EngineConfig) -> dict[str, str]:
         "spark.sql.catalogImplementation": "in-memory",
         "spark.sql.warehouse.dir": str(Path(tempfile.gettempdir(), "crawlscope-warehouse")),
         "spark.sql.sources.parallelPartitionDiscovery.threshold": "100000",
-        "spark.sql.autoBroadcastJoinThreshold": "64m",  # Spark sizes a pack with its bodies, which no query reads.
+        "spark.sql.autoBroadcastJoinThreshold": "-1",  # A broadcast table would pass through the driver's memory.
         "spark.sql.files.maxPartitionBytes": "32m",
         "spark.hadoop.parquet.block.size": str(2 << 20),  # Small row groups keep look-ups quick.
         "spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
     }
     if not config.is_cluster:
         options["spark.driver.extraJavaOptions"] = "-XX:+UseParallelGC"
+        options["spark.sql.autoBroadcastJoinThreshold"] = "64m"  # Packs are sized with bodies, which no query reads.
         options["spark.sql.shuffle.partitions"] = str(n_cores())
     return options | pairs(config.spark_conf, "a Spark option")
 

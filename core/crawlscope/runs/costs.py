@@ -11,9 +11,9 @@ from crawlscope.models.passes import default_passes
 from crawlscope.runs.graph import Node
 from crawlscope.settings import Settings
 
-SPARK_START_SECONDS = 7.0
-SPARK_MAP_SECONDS = 0.09
-SPARK_QUERY_SECONDS = 0.45
+SPARK_START_SECONDS = 9.0  # With the first job, which is slow.
+SPARK_MAP_SECONDS = 0.08
+SPARK_QUERY_SECONDS = 0.65
 SPARK_QUERY_SLOWDOWN = 6.0  # Spark SQL against DuckDB, core for core.
 _PAIRS_PER_TEXT_BYTE, _PAIRS_PER_HTML_BYTE, _HTML_BYTES_PER_LINK = 0.05, 0.015, 500
 _SHARD_PAIRS, _RELOAD_SECONDS = 24e6, 0.01
@@ -80,11 +80,14 @@ def sizes_of(node: Node) -> Sizes:
 
 def _forest(z: Sizes, s: Settings) -> Cost:
     share = s.tree_sample * (0.35 if s.balance else 1) / z.parts
-    per_tree = z.pairs * share * (0.008 if z.classes == 2 else 0.01) * (min(1, s.depth / 150) if s.depth else 1)
+    per_tree = (
+        (z.pairs * share) ** 1.35 * (0.0025 if z.classes == 2 else 0.004) * (min(1, s.depth / 150) if s.depth else 1)
+    )
     nodes = s.trees * min(z.pages * share * 1.2, 2.0 ** min(s.depth or 60, 60) / 1e6)
     return Cost(
         0.02,
-        z.pairs * 0.03 + s.trees * (per_tree + z.pages * min(0.5, 2 * z.pages**0.5)),
+        z.pairs * 0.03 + s.trees * (per_tree + z.pages * min(0.8, 6 * z.pages)),
+        maps=2,
         megabytes=30 * z.pairs / z.parts + 36 * nodes,
     )
 
@@ -93,8 +96,8 @@ def _topics(z: Sizes, s: Settings) -> Cost:
     width = 8 * math.ceil(s.topics / 8)
     passes = s.passes or default_passes(int(z.pages * 1e6 / z.parts))
     megabytes = (30 * z.pairs + 16 * z.pages * width) / z.parts + 32 * s.topic_terms * width / 1e6
-    spread = z.pairs * 0.6 * (passes + 15) * (0.008 + 0.00022 * width)
-    return Cost(0.1 + 0.03 * z.pairs, spread, maps=1 if z.parts == 1 else 6, megabytes=megabytes)
+    spread = z.pairs * 0.6 * (passes + 15) * (0.01 + 0.00027 * width)
+    return Cost(0.06 + 0.03 * z.pairs, spread, maps=1 if z.parts == 1 else 6, megabytes=megabytes)
 
 
 def _linear(z: Sizes, s: Settings) -> Cost:
@@ -107,18 +110,18 @@ def _by_page(rate: float) -> Callable[[Sizes, Settings], Cost]:
 
 
 _COSTS: dict[str, Callable[[Sizes, Settings], Cost]] = {
-    "extract": lambda z, s: Cost(0.15, 0.028 * z.html),
-    "languages": lambda z, s: Cost(0.08, 0.02 * z.text + 0.007 * z.html),
-    "counts": lambda z, s: Cost(0.03, 0.009 * z.text + 0.005 * z.html),
-    "pages": lambda z, s: Cost(0.07, 1.0 * z.captures, 5 * z.captures, queries=1),
+    "extract": lambda z, s: Cost(0.08, 0.026 * z.html),
+    "languages": lambda z, s: Cost(0.08, 0.022 * z.text + 0.007 * z.html),
+    "counts": lambda z, s: Cost(0.02, 0.011 * z.text + 0.005 * z.html),
+    "pages": lambda z, s: Cost(0.015, 1.0 * z.captures, 5 * z.captures, queries=1),
     "labels": lambda z, s: Cost(0.02 + 0.8 * z.captures),
     "catalog": _by_page(3.5),
-    "selection": _by_page(2),
-    "bag": lambda z, s: Cost(0.02, (0.09 if z.parts == 1 else 0.16) * z.pairs, megabytes=30 * z.pairs / z.parts),
+    "selection": _by_page(2.3),
+    "bag": lambda z, s: Cost(0.01, (0.055 if z.parts == 1 else 0.12) * z.pairs, megabytes=30 * z.pairs / z.parts),
     "totals": lambda z, s: Cost(0.02, 0.02 * z.pairs),
     "stop_terms": lambda z, s: Cost(0.01, 0.007 * z.pairs),
     "vocabulary": lambda z, s: Cost(0.025 + 0.003 * z.pairs),
-    "word_index": lambda z, s: Cost(0.02, 0.08 * z.pairs + 9 * z.terms, megabytes=40 * z.pairs / z.parts),
+    "word_index": lambda z, s: Cost(0.02, 0.08 * z.pairs + 11 * z.terms, megabytes=40 * z.pairs / z.parts),
     "classes": _by_page(0.6),
     "features": lambda z, s: Cost(0.015 + 0.011 * z.pairs),
     "training": lambda z, s: Cost(0.015 + 0.005 * z.pairs),
@@ -129,18 +132,18 @@ _COSTS: dict[str, Callable[[Sizes, Settings], Cost]] = {
     "topic_quality": _topics,
     "topic_map": lambda z, s: Cost(0.01 + s.topics * s.topic_terms * 1.2e-7),
     "topic_profile": lambda z, s: Cost(0.02 + z.pages * s.topics * 0.05),
-    "clusters": lambda z, s: Cost(0.03 + min(z.pages, 0.02) * s.clusters * s.topics * 0.015, z.pages * 0.3),
+    "clusters": lambda z, s: Cost(0.03 + min(z.pages, 0.02) * s.clusters * s.topics * 0.015, z.pages * 0.3, maps=2),
     "topic_history": lambda z, s: Cost(0.1 + 6 * z.captures, z.pairs * 0.15, maps=2),
     "sweep": lambda z, s: Cost(0.01, maps=0),
     "links": lambda z, s: Cost(
-        0.08 + 0.15 * z.links,
-        0.25 * z.links + 0.022 * z.html,
+        0.03 + 0.3 * z.links,
+        0.6 * z.links + 0.012 * z.html,
         1.8 * z.captures,
         maps=3,
         queries=1,
         megabytes=80 * z.links,
     ),
-    "ranks": lambda z, s: Cost(0.06 + 0.9 * z.links, sql=0.1 * z.links, queries=1, megabytes=80 * z.links),
+    "ranks": lambda z, s: Cost(0.02 + 1.2 * z.links, sql=0.1 * z.links, queries=1, megabytes=80 * z.links),
     "changes": lambda z, s: Cost(0.08 + z.pages, sql=z.links, queries=1),
 }
 _UPDATE_COSTS: dict[str, Callable[[Sizes, Settings], Cost]] = {

@@ -117,7 +117,7 @@ STEPS = {step.name: step for step in (
     Step("extract", "Text and links from HTML", "text.extraction:extract_pack", uses=("text",),
          pack_kinds=("html",), holds_gil=True),
     Step("languages", "Languages", "text.extraction:describe_pack", lambda s: ["extract"],
-         pack_kinds=BOTH_KINDS, requires="text", holds_gil=True),
+         pack_kinds=BOTH_KINDS, requires="text", holds_gil=True, version=2),
     Step("counts", "Term counts", "text.counting:count_pack", lambda s: ["extract"], ("stem",),
          pack_kinds=BOTH_KINDS, requires="text"),
     Step("pages", "Pages as of the date", "text.pages:build_pages", uses=DATE, facet="text", requires="text",

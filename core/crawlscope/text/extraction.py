@@ -18,9 +18,9 @@ from crawlscope.store.snapshot import Pack
 from crawlscope.text import html
 
 UNKNOWN_LANGUAGE = "unknown"
-_SAMPLE_CHARS = 1_000
+_STRETCH_BYTES = 350
 _OLD_CODES = {"un": UNKNOWN_LANGUAGE, "xx": UNKNOWN_LANGUAGE, "xxx": UNKNOWN_LANGUAGE, "iw": "he", "jw": "jv"}
-_NOT_FOR_DETECTION = r"[\p{Cc}\x{FDD0}-\x{FDEF}\x{FFFE}-\x{10FFFF}]"
+_NOT_FOR_DETECTION = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe-\U0010ffff]")
 
 
 def extract_rows(contents: pa.Table, main: bool) -> tuple[pa.Table, Counter[str]]:
@@ -60,11 +60,11 @@ def read_texts(pack: Pack, extracted: Path | None) -> Iterator[tuple[pa.Array, p
 
 def languages_of(texts: pa.Array) -> list[str]:
     """ISO 639-1 codes, judged on the first and last stretch of each text, as menus often lead in English."""
-    ends = pc.utf8_slice_codeunits(pc.utf8_slice_codeunits(texts, _SAMPLE_CHARS // 2, 20_000), -_SAMPLE_CHARS // 2)
-    starts = pc.utf8_slice_codeunits(texts, 0, _SAMPLE_CHARS // 2)
-    samples = pc.binary_join_element_wise(starts, ends, pa.scalar(" ", texts.type))
-    samples = pc.replace_substring_regex(samples, _NOT_FOR_DETECTION, " ").cast(pa.large_binary())
-    codes = [pycld2.detect(sample, isPlainText=True)[2][0][1].partition("-")[0] for sample in samples.to_pylist()]
+    codes = []
+    for text in texts.cast(pa.large_binary()).to_pylist():
+        sample = b"%b %b" % (text[:_STRETCH_BYTES], text[_STRETCH_BYTES:20_000][-_STRETCH_BYTES:])
+        readable = _NOT_FOR_DETECTION.sub(" ", sample.decode(errors="ignore"))
+        codes.append(pycld2.detect(readable, isPlainText=True)[2][0][1].partition("-")[0])
     return [_OLD_CODES.get(code, code) for code in codes]
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlscope import tables
+from crawlscope.engines.local import in_threads
 from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.results import Result, part
 from crawlscope.text import bag, gathering
@@ -24,16 +25,20 @@ def build(work: Work) -> Summary:
 
 
 def _count_alone(job: Job) -> Summary:
-    return _write(job, _count(bag.load_shard(job.inputs["bag"], 0), job.inputs["selection"].files("examples")[0]))
+    return _write(job, _of_shard(job, 0))
 
 
 def _count_shard(job: Job, shard: int) -> Counted:
-    examples = job.inputs["selection"].files("examples")[shard]
-    return _set_aside(job, _count(bag.load_shard(job.inputs["bag"], shard), examples), examples, 1)
+    return _set_aside(job, _of_shard(job, shard), str(shard), 1)
 
 
-def _count(counts: TermCounts, examples: Path) -> pa.Table:
-    found = counts.statistics(tables.read_arrays(examples, "unit")[0])
+def _of_shard(job: Job, shard: int) -> pa.Table:
+    (units,) = tables.read_arrays(job.inputs["selection"].files("examples")[shard], "unit")
+    return _count(bag.load_shard(job.inputs["bag"], shard), units)
+
+
+def _count(counts: TermCounts, units: np.ndarray) -> pa.Table:
+    found = counts.statistics(units)
     return pa.table({"term": counts.terms, **found}).filter(found["pages"] > 0)
 
 
@@ -42,8 +47,8 @@ def _write(job: Job, rows: pa.Table) -> Summary:
     return {"terms": len(rows)}
 
 
-def _set_aside(job: Job, rows: pa.Table, examples: Path, sign: int) -> Counted:
-    path = job.out / "scratch" / "counted" / examples.name
+def _set_aside(job: Job, rows: pa.Table, name: str, sign: int) -> Counted:
+    path = job.out / "scratch" / "counted" / f"{name}{sign:+}.parquet"
     tables.write_numbers(rows, path)
     return path, sign
 
@@ -71,33 +76,33 @@ def _write_sum(job: Job, counted: list[Counted]) -> Summary:
 def update(work: Work) -> Summary:
     """The earlier totals, less what the changed sites gave then, plus what they give now."""
     changed = work.call(_changed_sites)
-    folders = gathering.sources(work, [path for path, _ in changed])
-    counted = work.map(_count_changed, [(one, *signed) for one, signed in zip(folders, changed, strict=True)])
-    return work.call(_write_updated, counted)
+    counted = work.map(_count_changed, list(zip(gathering.sources(work, changed), changed, strict=True)))
+    return work.call(_write_updated, [one for both in counted for one in both])
 
 
-def _changed_sites(job: Job) -> list[Counted]:
+def _changed_sites(job: Job) -> list[Path]:
     """Write the examples, then and now, of each site whose examples differ, in files of at most a shard."""
     sides: dict[int, Result] = {-1: job.inputs["earlier_selection"], 1: job.inputs["selection"]}
-    examples = {sign: selection.table("examples", ["draw", "content", "unit"]) for sign, selection in sides.items()}
+    read = {sign: selection.table("examples", ["draw", "content", "unit"]) for sign, selection in sides.items()}
+    examples = pa.concat_tables(rows.append_column("sign", pa.repeat(sign, len(rows))) for sign, rows in read.items())
     draws = tables.select(
-        """select distinct draw from (select *, -1 as sign from {then} union all select *, 1 from {now})
-           group by draw, content having sum(sign) <> 0""",
-        then=examples[-1],
-        now=examples[1],
+        "select draw from {examples} group by draw, content having sum(sign) <> 0", examples=examples
     )["draw"]
-    written: list[Counted] = []
-    for sign, selection in sides.items():
-        rows = examples[sign].filter(pc.is_in(examples[sign]["draw"], draws))
-        most = int(np.diff(selection.summary["bounds"]).max())
-        for first in range(0, len(rows), most):
-            written.append((part(job.out / "scratch", "changed", len(written)), sign))
-            tables.write_numbers(rows.slice(first, most), written[-1][0])
+    rows, most = examples.filter(pc.is_in(examples["draw"], draws)), int(np.diff(sides[1].summary["bounds"]).max())
+    written = [part(job.out / "scratch", "changed", number) for number in range(-(-len(rows) // most))]
+    for number, path in enumerate(written):
+        tables.write_numbers(rows.slice(number * most, most), path)
     return written
 
 
-def _count_changed(job: Job, folders: list[Path], examples: Path, sign: int) -> Counted:
-    return _set_aside(job, _count(gathering.gather(folders, examples), examples), examples, sign)
+def _count_changed(job: Job, folders: list[Path], examples: Path) -> list[Counted]:
+    counts, (units, signs) = gathering.gather(folders, examples), tables.read_arrays(examples, "unit", "sign")
+
+    def count_side(sign: int) -> Counted:
+        rows = np.flatnonzero(signs == sign)
+        return _set_aside(job, _count(counts.take(rows), units[rows]), examples.stem, sign)
+
+    return in_threads(count_side, [(-1,), (1,)])
 
 
 def _write_updated(job: Job, counted: list[Counted]) -> Summary:
