@@ -13,8 +13,9 @@ LISTS, OUT = data.path_of("links"), data.SCRATCH / "peer-index"
 
 
 def ours(engine: str) -> tuple[Meter, Meter]:
-    """Import and index, and the index alone."""
+    """Import and index, and the index alone. The engine has started, as the peer's has."""
     corpus = data.empty("links", engine)
+    corpus.add(data.DATA / "lab3/short")
     whole = best_of(5, lambda: corpus.add(LISTS), lambda: data.empty("links"))
     return whole, best_of(5, lambda: corpus.result("links"), lambda: data.forget(corpus, "links"))
 

@@ -36,6 +36,8 @@ def _held_out(name: str, terms: list[str]) -> sparse.csr_array:
 
 def our_pipeline(name: str) -> tuple[Meter, list[str]]:
     corpus, settings = data.corpus(name, "spark"), {"positive": data.POSITIVE[name], "balance": True}
+    corpus.store.clear_results()
+    corpus.compute("labels")  # Spark has started, as the peer's has.
     meter = best_of(
         3, lambda: corpus.compute("features", "classifier", "topics", **settings), corpus.store.clear_results
     )

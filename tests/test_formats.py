@@ -221,6 +221,11 @@ def test_a_wet_and_its_wat_give_one_page(corpus, tmp_path):
     assert corpus.referrers("a.example/docs/b", as_of="2024-01-01") == ["http://a.example/"]
 
 
+def test_a_json_array_may_be_named_as_lines(corpus, tmp_path):
+    (tmp_path / "array.jsonl").write_text('[\n {"url": "array.example",\n  "text": "one"}\n]')
+    assert corpus.add(tmp_path / "array.jsonl").pages == 1
+
+
 def test_bad_rows_are_counted_with_their_places(corpus, tmp_path):
     (tmp_path / "t.jsonl").write_text(
         '{"url": "a.example", "text": "x"}\n{broken\n{"url": "http://[", "text": "y"}\n{"text": "z"}\n'

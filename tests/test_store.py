@@ -307,6 +307,7 @@ def test_changes_between_dates_match_two_plain_reads(sample):
         ("local", {"copies": "keep", "shards": 5}),
         ("local", {"as_of": "2020-01-03", "unit": "site"}),
         ("local", {"lookback": 4}),
+        ("local", {"only_label": "kept"}),
         ("spark", {"shards": 5}),
     ],
     indirect=["engine"],
@@ -318,7 +319,11 @@ def test_updates_after_small_imports_equal_a_full_build(corpus, add, settings, e
         pages = [f"s{min(n, 150) % 70}.example/{n}" for n in draw.sample(range(330), n_pages)]
         words = [" ".join(f"w{draw.randrange(40 * day):03}" for _ in range(draw.choice([1, 6]))) for _ in pages]
         add(
-            url=pages, text=words, date=[f"2020-01-0{day}"] * n_pages, status=draw.choices([200] * 9 + [404], k=n_pages)
+            label=["kept" if day == 2 else "other"] * n_pages,
+            url=pages,
+            text=words,
+            date=[f"2020-01-0{day}"] * n_pages,
+            status=draw.choices([200] * 9 + [404], k=n_pages),
         )
 
     def tables_of(source):

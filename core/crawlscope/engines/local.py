@@ -41,6 +41,10 @@ def in_threads(function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> 
         return _gather(pool, function, tasks, Progress())
 
 
+def side_by_side(*calls: Callable[[], Any]) -> list[Any]:
+    return in_threads(lambda call: call(), [(call,) for call in calls])
+
+
 @lru_cache(maxsize=4)
 def _database(workspace: Path, n_threads: int) -> duckdb.DuckDBPyConnection:
     """Kept open, as opening one takes as long as a small query. It makes its folder only if it has to spill."""

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from crawlscope import tables, urls
-from crawlscope.engines.local import in_threads
+from crawlscope.engines.local import side_by_side
 from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.links.reading import read_partition
 from crawlscope.results import part
@@ -100,7 +100,7 @@ def _number(job: Job, partitions: list[Path], captures: list[Path], window: as_o
                 for number, writer in enumerate(writers):
                     writer.write_table(edges if (goes_to == number).all() else edges.filter(goes_to == number))
 
-    in_threads(lambda task: task(), [(write_nodes,), (deal_edges,)])
+    side_by_side(write_nodes, deal_edges)
     return paths, {
         "nodes": len(nodes),
         "targets": int(np.count_nonzero(as_target[1:])),

@@ -120,7 +120,7 @@ _COSTS: dict[str, Callable[[Sizes, Settings], Cost]] = {
     "bag": lambda z, s: Cost(0.01, (0.055 if z.parts == 1 else 0.12) * z.pairs, megabytes=30 * z.pairs / z.parts),
     "totals": lambda z, s: Cost(0.02, 0.02 * z.pairs),
     "stop_terms": lambda z, s: Cost(0.01, 0.007 * z.pairs),
-    "vocabulary": lambda z, s: Cost(0.025 + 0.003 * z.pairs),
+    "vocabulary": lambda z, s: Cost(0.012 + 0.12 * z.terms),
     "word_index": lambda z, s: Cost(0.02, 0.08 * z.pairs + 11 * z.terms, megabytes=40 * z.pairs / z.parts),
     "classes": _by_page(0.6),
     "features": lambda z, s: Cost(0.015 + 0.011 * z.pairs),

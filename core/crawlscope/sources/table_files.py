@@ -154,7 +154,9 @@ def _below_header(
 def read_json(stream: Stream, name: str, options: ImportOptions, skips: Skips) -> Iterator[Rows]:
     """JSON Lines, an array of objects, or an object that holds such an array."""
     text = stream.text(options.encoding)
-    if re.match(rb"[^\n\r{\[]*\{[^\n\r]*\}\W*?[\n\r][\s\0]*\{", stream.head.lstrip()) or _named_as_lines(name):
+    if re.match(rb"[^\n\r{\[]*\{[^\n\r]*\}\W*?[\n\r][\s\0]*\{", stream.head.lstrip()) or _named_as_lines(
+        name, stream.head
+    ):
         yield from _batched(_json_lines(streams.lines(text, name), name, skips))
         return
     whole = text.read(limits.WHOLE_FILE_BYTES + 1)
@@ -170,8 +172,9 @@ def read_json(stream: Stream, name: str, options: ImportOptions, skips: Skips) -
     yield from _batched(_objects(((n, item, len(whole) // len(items)) for n, item in enumerate(items, 1)), name, skips))
 
 
-def _named_as_lines(name: str) -> bool:
-    return streams.suffix_of(name) != ".json"
+def _named_as_lines(name: str, head: bytes) -> bool:
+    """An array of objects is an array, whatever its file is called."""
+    return streams.suffix_of(name) != ".json" and not re.match(rb"[\s\0\xef\xbb\xbf\xfe\xff]*\[[\s\0]*\{", head)
 
 
 def _json_lines(lines: Iterable[str], name: str, skips: Skips) -> Iterator[tuple[int, dict[str, Any], int]]:

@@ -29,14 +29,18 @@ def near_owners(signatures: np.ndarray) -> np.ndarray:
     tables = np.full((n_bins // _BINS_IN_A_BAND, 1 << (64 - int(shift))), -1, np.int32)
     mask = uint64(tables.shape[1] - 1)
     owners = np.arange(n_texts)
-    slots = np.empty(len(tables), np.uint64)
+    slots, firsts = np.empty(len(tables), np.uint64), np.empty(len(tables), np.int32)
     for text in range(n_texts):
         best = NEAR
+        for band in range(len(tables)):  # On their own, these reads wait for memory together.
+            slots[band] = bands[text, band] * uint64(0x9E3779B97F4A7C15) >> shift
+            firsts[band] = tables[band, slots[band]]
         for band in range(len(tables)):
-            slot = bands[text, band] * uint64(0x9E3779B97F4A7C15) >> shift
-            while tables[band, slot] >= 0 and bands[tables[band, slot], band] != bands[text, band]:
+            slot, other = slots[band], firsts[band]
+            while other >= 0 and bands[other, band] != bands[text, band]:
                 slot = (slot + uint64(1)) & mask
-            slots[band], other = slot, tables[band, slot]
+                other = tables[band, slot]
+            slots[band] = slot
             if other >= 0 and other != owners[text]:
                 same = empty = 0
                 for k in range(n_bins):

@@ -45,8 +45,9 @@ def _gather(folders: list[Path], wanted: np.ndarray) -> TermCounts:
     order = np.argsort(wanted, kind="stable")
     ascending = wanted[order]
 
-    def piece(folder: Path, contents: np.ndarray) -> Piece:
-        first, last = np.searchsorted(ascending, [contents[0], contents[-1] + 1])
+    def piece(folder: Path) -> Piece:
+        contents = _contents(folder)
+        first, last = np.searchsorted(ascending, [contents[0], contents[-1] + 1]) if len(contents) else (0, 0)
         rows = np.searchsorted(contents, ascending[first:last])
         is_here = contents[rows] == ascending[first:last]
         counts, rows, places = TermCounts.load(folder), rows[is_here], order[first:last][is_here]
@@ -54,7 +55,7 @@ def _gather(folders: list[Path], wanted: np.ndarray) -> TermCounts:
             return counts.excerpt(rows), np.arange(len(rows)), places
         return counts, rows, places
 
-    return combine(in_threads(piece, [(folder, contents) for folder in folders if len(contents := _contents(folder))]))
+    return combine(in_threads(piece, [(folder,) for folder in folders]))
 
 
 def gather(folders: list[Path], shard: Path) -> TermCounts:

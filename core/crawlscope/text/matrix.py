@@ -77,9 +77,12 @@ class TermCounts:
         return _presence(self.ends, self.ids, frozen(classes, np.int32), len(self.terms), n_classes)
 
     def statistics(self, units: np.ndarray) -> dict[str, np.ndarray]:
-        """Each term's units, rows and count, and its first and last unit. The rows of one unit must be adjacent."""
+        """Each term's units, rows and count, and its first and last unit, over as many rows as there are `units`.
+
+        The rows of one unit must be adjacent. A term that is in none has -1 as its last.
+        """
         found = _statistics(*self.arrays, frozen(units, np.int32), len(self.terms))
-        return dict(zip(("sites", "pages", "count", "first_unit", "last_unit"), found.T, strict=True))
+        return dict(zip(("sites", "pages", "count", "first_unit", "last_unit"), found, strict=True))
 
     def row_totals(self) -> np.ndarray:
         return _row_totals(self.ends, self.counts)
@@ -227,7 +230,9 @@ def _row_totals(ends: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _statistics(ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, units: np.ndarray, n_terms: int) -> np.ndarray:
+def _statistics(
+    ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, units: np.ndarray, n_terms: int
+) -> tuple[np.ndarray, ...]:
     found = np.zeros((n_terms, 4), np.int32)
     found[:, 3] = -1
     totals = np.zeros(n_terms, np.int64)
@@ -240,4 +245,4 @@ def _statistics(ends: np.ndarray, ids: np.ndarray, counts: np.ndarray, units: np
             found[term, 1] += 1
             found[term, 3] = unit
             totals[term] += counts[pair]
-    return np.column_stack((found[:, 0], found[:, 1], totals, found[:, 2], found[:, 3]))
+    return found[:, 0].astype(np.int64), found[:, 1].astype(np.int64), totals, found[:, 2].copy(), found[:, 3].copy()

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlscope import tables, urls
+from crawlscope.engines.local import side_by_side
 from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.results import Result, part
 from crawlscope.store import as_of, labels
@@ -54,9 +55,12 @@ def update_pages(work: Work) -> Summary:
 
 
 def _replace_touched(job: Job, touched: list[Path], live: list[Path]) -> int:
-    earlier = job.inputs["earlier_pages"].table("pages")
-    kept = earlier.filter(pc.invert(pc.is_in(earlier["page"], tables.read(touched, ["page"])["page"])))
-    pages = pa.concat_tables([kept, _with_sites(tables.read(live)).cast(kept.schema)]).combine_chunks().sort_by("page")
+    def untouched() -> pa.Table:
+        earlier = job.inputs["earlier_pages"].table("pages")
+        return earlier.filter(pc.invert(pc.is_in(earlier["page"], tables.read(touched, ["page"])["page"])))
+
+    kept, fresh = side_by_side(untouched, lambda: _with_sites(tables.read(live)))
+    pages = pa.concat_tables([kept, fresh.cast(kept.schema)]).combine_chunks().sort_by("page")
     tables.write(pages, part(job.out, "pages"), **tables.QUICK)
     return len(pages)
 

@@ -1,5 +1,6 @@
 """The selection: which pages every model sees, with copies merged into examples and examples cut into shards."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 import xxhash
 
 from crawlscope import tables
+from crawlscope.engines.local import in_threads, side_by_side
 from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.errors import MissingDataError
 from crawlscope.results import Result, part
@@ -49,7 +51,7 @@ def _search_pack(job: Job, folder: Path, out: Path) -> Path:
     return out
 
 
-def _filtered(job: Job, matches: list[Path] | None, left_out: dict[str, int]) -> pa.Table:
+def _filtered(job: Job, texts: pa.Table, matches: list[Path] | None, left_out: dict[str, int]) -> pa.Table:
     settings, inputs = job.settings, job.inputs
     pages = inputs["pages"].table("pages", ["page", "site", "content"])
 
@@ -59,7 +61,6 @@ def _filtered(job: Job, matches: list[Path] | None, left_out: dict[str, int]) ->
         if len(pages) < before:
             left_out[reason] = before - len(pages)
 
-    texts = inputs["counts"].table("texts", ["content", "n_terms"])
     keep("no terms", "content", texts["content"].filter(pc.greater(texts["n_terms"], 0)))
     if settings.language:
         found = inputs["languages"].table("languages", ["content", "language"])
@@ -102,9 +103,7 @@ def _owners(job: Job, rows: np.ndarray, texts: pa.Table) -> np.ndarray:
     owners = copies.exact_owners(texts["hash"].to_numpy()[rows])
     if job.settings.copies == "near":
         distinct = np.flatnonzero(owners == np.arange(len(rows)))
-        signatures = (
-            job.inputs["counts"].table("texts", ["signature"])["signature"].take(rows[distinct]).combine_chunks()
-        )
+        signatures = texts["signature"].take(rows[distinct]).combine_chunks()
         bins = np.frombuffer(signatures.buffers()[1], np.uint16, len(distinct) * signatures.type.byte_width // 2)
         near = distinct[copies.near_owners(bins.reshape(len(distinct), -1).copy())]
         owners = near[np.searchsorted(distinct, owners)]
@@ -125,36 +124,36 @@ def _unit(chosen: str, sites: pa.ChunkedArray) -> tuple[str, str]:
 
 def _select(job: Job, matches: list[Path] | None) -> Summary:
     left_out: dict[str, int] = {}
-    pages = _filtered(job, matches, left_out)
+    texts = job.inputs["counts"].table("texts")
+    pages = _filtered(job, texts, matches, left_out)
     if not len(pages):
         reasons = (
             "; ".join(f"{reason}: {count:,}" for reason, count in left_out.items()) or "none was live at that date"
         )
         raise MissingDataError(f"No page with text is selected ({reasons}). Loosen the selection or the date.")
-    unit, why = _unit(job.settings.unit, pages["site"])
-    by_site = pc.sort_indices(pages["site"]).to_numpy()  # Stable, so pages stay in order within a site.
-    texts = job.inputs["counts"].table("texts", ["content", "n_terms", "hash"])
     rows = pc.index_in(pages["content"], texts["content"]).to_numpy()
+    by_site = pc.sort_indices(pages["site"]).to_numpy()  # Stable, so pages stay in order within a site.
+    unit, why = _unit(job.settings.unit, pages["site"])
+    names = pages["page"] if unit == "page" else pc.coalesce(pages["site"], pages["page"])
+    found, hashes = side_by_side(lambda: _owners(job, rows[by_site], texts), lambda: stable_hashes(names))
     owners = np.empty(len(pages), np.int64)
-    owners[by_site] = by_site[_owners(job, rows[by_site], texts)]
+    owners[by_site] = by_site[found]
     standing = np.flatnonzero(owners == np.arange(len(pages)))
 
     # Examples go in the order of their unit's hash, which keeps a site together and makes each shard a fair sample.
-    names = pages["page"] if unit == "page" else pc.coalesce(pages["site"], pages["page"])
-    hashes = stable_hashes(names.take(standing))
-    order = np.argsort(hashes, kind="stable")
-    standing, hashes = standing[order], hashes[order]
+    standing = standing[np.argsort(hashes[standing], kind="stable")]
+    hashes = hashes[standing]
     pairs = np.cumsum(texts["n_terms"].to_numpy()[rows[standing]])
     n_shards = min(job.settings.shards or -(-int(pairs[-1]) // SHARD_PAIRS), len(standing))
     bounds = np.unique([0, *np.searchsorted(pairs, pairs[-1] * np.arange(1, n_shards) / n_shards), len(standing)])
     examples = pages.take(standing).add_column(0, "example", pa.array(np.arange(len(standing), dtype=np.int32)))
     units = np.cumsum(np.concatenate([[0], hashes[1:] != hashes[:-1]]), dtype=np.int32)
     examples = examples.append_column("unit", pa.array(units)).append_column("draw", pa.array(hashes.view(np.int64)))
-    for shard in range(len(bounds) - 1):
-        tables.write(examples[bounds[shard] : bounds[shard + 1]], part(job.out, "examples", shard), **tables.QUICK)
     numbers = np.empty(len(pages), np.int32)
     numbers[standing] = np.arange(len(standing))
-    tables.write({"page": pages["page"], "example": numbers[owners]}, part(job.out, "members"))
+    files = [(examples[bounds[n] : bounds[n + 1]], part(job.out, "examples", n)) for n in range(len(bounds) - 1)]
+    members = pa.table({"page": pages["page"], "example": numbers[owners]})
+    in_threads(partial(tables.write, **tables.QUICK), [*files, (members, part(job.out, "members"))])
     return {
         "pages": len(pages),
         "examples": len(standing),
