@@ -11,7 +11,7 @@ from crawlscope.models.passes import default_passes
 from crawlscope.runs.graph import Node
 from crawlscope.settings import Settings
 
-SPARK_START_SECONDS = 9.0  # With the first job, which is slow.
+SPARK_START_SECONDS = 12.0  # With the first job, which is slow.
 SPARK_MAP_SECONDS = 0.08
 SPARK_QUERY_SECONDS = 0.65
 SPARK_QUERY_SLOWDOWN = 6.0  # Spark SQL against DuckDB, core for core.

@@ -2,6 +2,7 @@
 
 import importlib
 import shutil
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -23,11 +24,13 @@ from crawlscope.store.snapshot import Pack
 
 STEPS_AT_ONCE_ON_A_CLUSTER = 8
 SHORT_SECONDS = 0.4  # A longer step fills this machine's cores by itself. Shorter ones run beside others.
+_importing = threading.Lock()
 
 
 def _function(name: str) -> Callable[[Any], Summary]:
     module, _, function = name.partition(":")
-    return getattr(importlib.import_module(f"crawlscope.{module}"), function)
+    with _importing:  # Two threads that enter one library by different modules can see it half imported.
+        return getattr(importlib.import_module(f"crawlscope.{module}"), function)
 
 
 def _build_pack(
