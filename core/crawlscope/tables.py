@@ -18,7 +18,7 @@ import xxhash
 Files = Sequence[Path]
 Row = dict[str, Any]
 ROW_GROUP_ROWS = 32_768
-QUICK = {"compression": "none", "write_statistics": False}  # For small tables that are written often.
+QUICK: dict[str, Any] = {"compression": "none", "write_statistics": False}  # For small tables, written often.
 
 
 @contextmanager
