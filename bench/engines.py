@@ -4,16 +4,27 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
 
 from bench import data
 from bench.measure import Meter, apart, report
+from crawlscope.api import Corpus
 from crawlscope.engines.config import EngineConfig
 from crawlscope.runs import costs
 from crawlscope.worker import warming
 
 NOTICED_SECONDS = 0.1  # Below this, a step's time is noise and no estimate is judged.
 Timings = dict[str, tuple[float, float]]  # Each step's estimate and its time.
+
+
+def timed(corpus: Corpus, steps: tuple[str, ...], positive: str) -> Timings:
+    """Build the steps, or all, from nothing and one at a time."""
+    corpus.store.clear_results()
+    found = {}
+    for planned in corpus.explain(*steps, positive=positive):
+        entry = corpus.compute(planned.node.step.name, positive=positive)[-1]
+        if not entry.cached:
+            found[entry.node.step.name] = entry.estimates[entry.engine], entry.seconds or 0.0
+    return found
 
 
 def step_times(engine: str) -> tuple[tuple[float, float], dict[str, Timings]]:
@@ -25,14 +36,8 @@ def step_times(engine: str) -> tuple[tuple[float, float], dict[str, Timings]]:
     found: dict[str, Timings] = {}
     for name in ("sample", "webkb", "dmoz"):
         corpus, positive = data.corpus(name, engine), data.POSITIVE.get(name, "Shopping")
-        runs = defaultdict(list)
-        for _ in range(3):
-            corpus.store.clear_results()
-            for planned in corpus.explain(positive=positive):
-                entry = corpus.compute(planned.node.step.name, positive=positive)[-1]
-                if not entry.cached:
-                    runs[entry.node.step.name].append((entry.estimates[engine], entry.seconds or 0.0))
-        found[name] = {step: sorted(pairs, key=lambda pair: pair[1])[1] for step, pairs in runs.items()}
+        runs = [timed(corpus, (), positive) for _ in range(3)]
+        found[name] = {step: sorted((run[step] for run in runs), key=lambda pair: pair[1])[1] for step in runs[0]}
     return (first.estimates[engine], start.seconds), found
 
 
@@ -48,28 +53,33 @@ def overhead_and_estimates() -> None:
         ]
         listed = ", ".join(f"{step} {own:.2f}/{theirs:.2f}" for step, (own, theirs) in times.items())
         report(f"Seconds in process/on Spark, {name}", f"{listed}; over the allowance: {slow}", not slow)
-        pairs = {
-            f"{step} ({engine})": pair
-            for engine, side in (("local", steps), ("spark", spark[name]))
-            for step, pair in side.items()
-        }
-        judged = {
-            step: estimate / seconds
-            for step, (estimate, seconds) in pairs.items()
-            if max(estimate, seconds) > NOTICED_SECONDS
-        }
-        off = {step: round(ratio, 2) for step, ratio in judged.items() if not 0.5 <= ratio <= 2}
-        report(
-            f"Estimates, {name}",
-            f"{len(judged) - len(off)} of {len(judged)} within a factor of two; outside: {off}",
-            not off,
-        )
-        wrong = []
-        for step, (own, theirs) in times.items():
-            for wait in (0, start):
-                is_local = steps[step][0] <= spark[name][step][0] + (wait and costs.SPARK_START_SECONDS)
-                wrong += [step] * ((own / (theirs + wait) if is_local else (theirs + wait) / own) > 1.3)
-        report(f"Auto's choices, {name}, Spark cold and warm", f"30% slower than the other engine: {wrong}", not wrong)
+        judge_planner(name, steps, spark[name], start)
+
+
+def judge_planner(name: str, local: Timings, spark: Timings, start: float) -> None:
+    pairs = {
+        f"{step} ({engine})": pair
+        for engine, side in (("local", local), ("spark", spark))
+        for step, pair in side.items()
+    }
+    judged = {
+        step: estimate / seconds
+        for step, (estimate, seconds) in pairs.items()
+        if max(estimate, seconds) > NOTICED_SECONDS
+    }
+    off = {step: round(ratio, 2) for step, ratio in judged.items() if not 0.5 <= ratio <= 2}
+    report(
+        f"Estimates, {name}",
+        f"{len(judged) - len(off)} of {len(judged)} within a factor of two; outside: {off}",
+        not off,
+    )
+    wrong = []
+    for step, (_, own) in local.items():
+        theirs = spark[step][1]
+        for wait in (0, start):
+            is_local = local[step][0] <= spark[step][0] + (wait and costs.SPARK_START_SECONDS)
+            wrong += [step] * ((own / (theirs + wait) if is_local else (theirs + wait) / own) > 1.3)
+    report(f"Auto's choices, {name}, Spark cold and warm", f"30% slower than the other engine: {wrong}", not wrong)
 
 
 def whole_run(name: str, cache: str) -> Meter:

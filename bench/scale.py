@@ -7,12 +7,13 @@ from pathlib import Path
 
 import psutil
 
-from bench import data
+from bench import data, engines
 from bench.measure import apart, report
 from cluster import standalone_cluster
 from crawlscope.api import Corpus
 from crawlscope.engines.config import EngineConfig
 from crawlscope.progress import Progress
+from crawlscope.runs import costs
 from crawlscope.sources import files
 from crawlscope.sources.options import ImportOptions
 from crawlscope.store.importing import add_import
@@ -27,7 +28,7 @@ def load(n_pages: int) -> None:
     add_import(data.empty(f"web-{n_pages}").store, sources, Progress())
 
 
-def drive(url: str, n_pages: int, workers: list[int]) -> tuple[dict[str, tuple[float, float]], dict[str, float]]:
+def drive(url: str, n_pages: int, workers: list[int]) -> tuple[engines.Timings, dict[str, float]]:
     """Each step's estimate and time, and the peak megabytes of the driver's two processes and of a Python worker."""
     config, peaks = (
         EngineConfig("spark", url, OPTIONS),
@@ -53,12 +54,12 @@ def drive(url: str, n_pages: int, workers: list[int]) -> tuple[dict[str, tuple[f
             time.sleep(0.3)
 
     threading.Thread(target=watch, daemon=True).start()
-    corpus, times = Corpus(f"web-{n_pages}", data.SCRATCH, config), {}
-    for planned in corpus.explain(*STEPS, positive="shopping"):
-        entry = corpus.compute(planned.node.step.name, positive="shopping")[-1]
-        if not entry.cached:
-            times[entry.node.step.name] = entry.estimates["spark"], entry.seconds or 0.0
-    return times, peaks
+    return engines.timed(Corpus(f"web-{n_pages}", data.SCRATCH, config), STEPS, "shopping"), peaks
+
+
+def in_process(n_pages: int) -> engines.Timings:
+    engines.timed(data.corpus("webkb"), STEPS, "course")
+    return engines.timed(data.corpus(f"web-{n_pages}"), STEPS, "shopping")
 
 
 def run() -> None:
@@ -69,12 +70,14 @@ def run() -> None:
             apart(load, n_pages)
             found.append(apart(drive, url, n_pages, [worker.pid for worker in workers]))
     (small, small_peaks), (large, large_peaks) = found
-    for step, (estimate, seconds) in large.items():
+    local = apart(in_process, SIZES[1])
+    engines.judge_planner("a million pages", local, large, costs.SPARK_START_SECONDS)
+    for step, (_, seconds) in large.items():
         ratio = seconds / small[step][1]
         report(
             f"A million pages, {step}",
-            f"{seconds:.1f} s (estimated {estimate:.1f}), {ratio:.1f} times a tenth",
-            ratio <= 12 and 0.5 <= estimate / seconds <= 2,
+            f"{seconds:.1f} s ({local[step][1]:.1f} in process), {ratio:.1f} times a tenth",
+            ratio <= 12,
         )
     for name, peak in large_peaks.items():
         holds = None if name == "Python task" else peak < 1.25 * small_peaks[name]

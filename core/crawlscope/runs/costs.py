@@ -16,7 +16,7 @@ SPARK_MAP_SECONDS = 0.08
 SPARK_QUERY_SECONDS = 0.65
 SPARK_QUERY_SLOWDOWN = 6.0  # Spark SQL against DuckDB, core for core.
 _PAIRS_PER_TEXT_BYTE, _PAIRS_PER_HTML_BYTE, _HTML_BYTES_PER_LINK = 0.05, 0.015, 500
-_SHARD_PAIRS, _RELOAD_SECONDS = 24e6, 0.01
+_SHARD_PAIRS, _RELOAD_SECONDS = 24e6, 0.005
 
 
 @dataclass(frozen=True)
@@ -114,13 +114,13 @@ _COSTS: dict[str, Callable[[Sizes, Settings], Cost]] = {
     "languages": lambda z, s: Cost(0.08, 0.022 * z.text + 0.007 * z.html),
     "counts": lambda z, s: Cost(0.02, 0.011 * z.text + 0.005 * z.html),
     "pages": lambda z, s: Cost(0.015, 1.0 * z.captures, 5 * z.captures, queries=1),
-    "labels": lambda z, s: Cost(0.02 + 0.8 * z.captures),
+    "labels": lambda z, s: Cost(0.02 + 0.5 * z.captures),
     "catalog": _by_page(3.5),
     "selection": _by_page(2.3),
     "bag": lambda z, s: Cost(0.01, (0.055 if z.parts == 1 else 0.12) * z.pairs, megabytes=30 * z.pairs / z.parts),
-    "totals": lambda z, s: Cost(0.02, 0.02 * z.pairs),
+    "totals": lambda z, s: Cost(0.02, 0.016 * z.pairs),
     "stop_terms": lambda z, s: Cost(0.01, 0.007 * z.pairs),
-    "vocabulary": lambda z, s: Cost(0.012 + 0.12 * z.terms),
+    "vocabulary": lambda z, s: Cost(0.012 + 0.1 * z.terms + 0.001 * z.pairs),
     "word_index": lambda z, s: Cost(0.02, 0.08 * z.pairs + 11 * z.terms, megabytes=40 * z.pairs / z.parts),
     "classes": _by_page(0.6),
     "features": lambda z, s: Cost(0.015 + 0.011 * z.pairs),
