@@ -16,7 +16,7 @@ def random_pages(n_pages=400):
     return {"url": [f"http://site{n % 80}.example/{n}" for n in range(n_pages)], "label": labels, "text": texts}
 
 
-@pytest.mark.parametrize("shards", [1, 3])
+@pytest.mark.parametrize("shards", [1, 3, 5])
 def test_the_vocabulary_counts_sites_pages_and_uses(corpus, add, shards):
     pages = random_pages()
     add(**pages)

@@ -53,9 +53,9 @@ def _database(workspace: Path, n_threads: int) -> duckdb.DuckDBPyConnection:
 
 @dataclass(frozen=True)
 class LocalEngine:
+    name = "local"
     workspace: Path
     is_busy: bool = False  # This process has other work, so even a lone task of plain Python goes to another.
-    name: str = "local"
 
     def map(
         self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], progress: Progress, holds_gil: bool = False

@@ -17,8 +17,7 @@ Summary = dict[str, Any]
 
 
 class Engine(Protocol):
-    @property
-    def name(self) -> str: ...
+    name: str
 
     def map(
         self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], progress: Progress, holds_gil: bool = False

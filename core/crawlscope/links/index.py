@@ -86,9 +86,7 @@ def _number(job: Job, partitions: list[Path], captures: list[Path], window: as_o
         with ExitStack() as stack:
             files = [stack.enter_context(tables.replacing(path)) for path in paths]
             writers = [
-                stack.enter_context(
-                    pq.ParquetWriter(file, _EDGES, compression="none", use_dictionary=False, write_statistics=False)
-                )
+                stack.enter_context(pq.ParquetWriter(file, _EDGES, use_dictionary=False, **tables.QUICK))
                 for file in files
             ]
             mappings = np.split(numbers, np.cumsum([len(one) for one in addresses])[:-1])

@@ -154,9 +154,7 @@ def _below_header(
 def read_json(stream: Stream, name: str, options: ImportOptions, skips: Skips) -> Iterator[Rows]:
     """JSON Lines, an array of objects, or an object that holds such an array."""
     text = stream.text(options.encoding)
-    if re.match(rb"[^\n\r{\[]*\{[^\n\r]*\}\W*?[\n\r][\s\0]*\{", stream.head.lstrip()) or _named_as_lines(
-        name, stream.head
-    ):
+    if _is_lines(name, stream.head):
         yield from _batched(_json_lines(streams.lines(text, name), name, skips))
         return
     whole = text.read(limits.WHOLE_FILE_BYTES + 1)
@@ -172,8 +170,10 @@ def read_json(stream: Stream, name: str, options: ImportOptions, skips: Skips) -
     yield from _batched(_objects(((n, item, len(whole) // len(items)) for n, item in enumerate(items, 1)), name, skips))
 
 
-def _named_as_lines(name: str, head: bytes) -> bool:
-    """An array of objects is an array, whatever its file is called."""
+def _is_lines(name: str, head: bytes) -> bool:
+    """Objects on lines of their own, and an array of objects, say what a file is. Otherwise its name does."""
+    if re.match(rb"[^\n\r{\[]*\{[^\n\r]*\}\W*?[\n\r][\s\0]*\{", head.lstrip()):
+        return True
     return streams.suffix_of(name) != ".json" and not re.match(rb"[\s\0\xef\xbb\xbf\xfe\xff]*\[[\s\0]*\{", head)
 
 

@@ -35,7 +35,7 @@ def _deal(job: Job, folders: list[Path], shards: list[Path], out: Path) -> list[
     for number, shard in enumerate(shards):
         job.progress.check()
         found = pc.index_in(tables.read(shard, ["content"])["content"], pa.array(contents)).drop_null()
-        rows = np.flatnonzero(np.bincount(found.to_numpy(), minlength=1))
+        rows = np.unique(found.to_numpy())
         whole.excerpt(rows).save(out / str(number))
         tables.write_numbers({"content": contents[rows]}, part(out / str(number), "texts"))
     return [out / str(number) for number in range(len(shards))]

@@ -156,9 +156,9 @@ def roc_and_pr(rates: pa.Table, threshold: float) -> tuple[go.Figure, go.Figure]
     shown, unit = rates.take(thinned(len(rates))).to_pydict(), {"range": [-0.02, 1.02]}
 
     def curve(name: str, x: str, y: str, origin: list[float]) -> go.Figure:
-        titles = (column.replace("_", " ").capitalize() for column in (x, y))
+        x_title, y_title = (column.replace("_", " ").capitalize() for column in (x, y))
         points = (origin + shown[x], {name: origin + shown[y]})
-        return lines(*points, next(titles), next(titles), (now[x], now[y]), xaxis=unit, yaxis=unit, height=300)
+        return lines(*points, x_title, y_title, (now[x], now[y]), xaxis=unit, yaxis=unit, height=300)
 
     return curve("ROC", "false_positive_rate", "recall", [0]), curve("PR", "recall", "precision", [])
 
