@@ -195,9 +195,10 @@ class Corpus:
         from crawlscope.sources.commoncrawl.collect import collect
         from crawlscope.sources.commoncrawl.options import CrawlOptions
         from crawlscope.sources.seeds import draw
+        from crawlscope.text.captures import language_of
 
         chosen = CrawlOptions().replace(**options)
-        account = collect(self.store, draw(seeds, chosen), chosen, self.progress)
+        account = collect(self.store, draw(seeds, chosen), chosen, self.progress, language_of)
         return self._describe(account.imports), account
 
     def sift(

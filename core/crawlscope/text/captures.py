@@ -3,8 +3,9 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crawlscope.store.schema import Kind
-from crawlscope.text.extraction import extract_rows
+from crawlscope.store.schema import INCOMING, Kind
+from crawlscope.tables import Row
+from crawlscope.text.extraction import extract_rows, languages_of
 
 
 def texts_of(rows: pa.Table, text: str) -> pa.Array:
@@ -14,3 +15,8 @@ def texts_of(rows: pa.Table, text: str) -> pa.Array:
     extracted, _ = extract_rows(pages, text == "main")
     plain = pc.if_else(is_html, None, rows["body"].combine_chunks()).cast(pa.large_string())
     return pc.replace_with_mask(plain, is_html, extracted["text"].combine_chunks())
+
+
+def language_of(capture: Row) -> str:
+    """The ISO 639-1 code of one capture's main text, or `unknown`."""
+    return languages_of(texts_of(pa.Table.from_pylist([capture], INCOMING), "main"))[0]

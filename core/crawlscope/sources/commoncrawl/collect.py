@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from crawlscope.sources.commoncrawl.lookup import FAILURES_IN_A_ROW, RETRY, Look
 from crawlscope.sources.commoncrawl.options import CrawlOptions
 from crawlscope.sources.seeds import Drawn
 from crawlscope.store.workspace import Store
+from crawlscope.tables import Row
 
 STAGES = ("listed", "sampled", "found", "fetched", "usable")
 _RECORD_MEGABYTES, _BLOCK_MEGABYTES, _CLUSTER_MEGABYTES, _LEAST_REQUEST_SECONDS = 0.033, 0.22, 100, 0.05
@@ -113,7 +114,9 @@ def _fetch(fetcher: Fetcher, targets: list[Target], outcomes: dict[int, list[str
     return n_failed
 
 
-def collect(store: Store, drawn: Drawn, options: CrawlOptions, progress: Progress) -> Account:
+def collect(
+    store: Store, drawn: Drawn, options: CrawlOptions, progress: Progress, language_of: Callable[[Row], str]
+) -> Account:
     """Whatever ends it, the pages so far are imported and the account is saved."""
     progress.say(str(Estimate.of(len(drawn.seeds), options)))
     seeds = [Target(row["url"], row["labels"], row["class"]) for row in drawn.seeds.to_pylist()]
