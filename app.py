@@ -3,7 +3,7 @@
 import streamlit as st
 
 from crawlscope.errors import explain
-from crawlscope.ui import access, sidebar, state
+from crawlscope.ui import access, confirming, sidebar, state
 from crawlscope.ui.text import plain
 
 SECTIONS = {
@@ -40,6 +40,8 @@ def main() -> None:
     page = st.navigation(sections, position="top")
     state.follow()
     state.start_run()
+    if page.url_path != "storage":
+        confirming.forget_outcome()
     st.html(STYLE)
     try:
         st.sidebar.header("Crawlscope", anchor=False)

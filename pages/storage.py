@@ -1,28 +1,37 @@
 """Imports and cached results: see, undo, clear and delete."""
 
+from functools import partial
+
 import streamlit as st
 
+from crawlscope.api import Corpus
 from crawlscope.explore import storage
-from crawlscope.store.importing import undo_import
-from crawlscope.ui import state, widgets
+from crawlscope.ui import confirming, state, widgets
 from crawlscope.ui.text import plain
 
 
-def undo(number: int) -> None:
-    undo_import(state.store(), number)
+def undo(corpus: Corpus, number: int, import_id: str) -> str:
+    if corpus.store.import_ids().get(number) != import_id:
+        return f"Import {number} of {corpus.store.name} had already been undone. Nothing was changed."
+    corpus.undo(number)
+    return f"Import {number} of {corpus.store.name} was undone."
 
 
-def delete() -> None:
-    state.store().delete()
-    del st.session_state["corpus"]
-    st.query_params.clear()
+def delete(corpus: Corpus, seen: list[str]) -> str:
+    """`seen` are the imports that the page showed. A corpus with none of them is another one of the same name."""
+    name, present = corpus.store.name, corpus.store.import_ids().values()
+    if not corpus.store.folder.exists() or (present and not set(present) & set(seen)):
+        return f"The corpus {name} had already been deleted. Nothing was changed."
+    corpus.delete()
+    return f"The corpus {name} was deleted."
 
 
 widgets.heading("Storage", "What this corpus keeps on disk.")
+confirming.show_outcome()
 store = state.store()
-numbers = store.snapshot().numbers
-if not numbers:
-    st.info("This corpus is empty.")
+corpus, import_ids = Corpus(store.name, store.workspace), store.import_ids()
+if not import_ids:
+    st.info(plain(f"There is no corpus {store.name}. Choose another in the sidebar, or add data."))
     st.page_link("pages/add_data.py", label="Add data", icon=":material/upload:")
     st.stop()
 space = storage.space(store)
@@ -38,10 +47,14 @@ widgets.metrics(
 st.subheader("Imports", anchor=False)
 widgets.table(storage.imports(store), "imports", most=8)
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    number = st.selectbox("Import", numbers[::-1], width=160)
-    with st.popover("Undo it"):
-        st.write(f"Import {number} will be removed for good. Content that another import points to stays.")
-        st.button(f"Undo import {number}", type="primary", on_click=undo, args=(number,))
+    number = st.selectbox("Import", sorted(import_ids, reverse=True), width=160)
+    confirming.ask(
+        "Undo it",
+        f"Import {number} will be removed for good. Content that another import points to stays.",
+        f"Undo import {number}",
+        import_ids[number],
+        partial(undo, corpus, number, import_ids[number]),
+    )
 
 left, right = st.columns(2, gap="large")
 with left:
@@ -54,6 +67,10 @@ with left:
     )
 with right:
     st.subheader("Delete this corpus", anchor=False)
-    with st.popover("Delete"):
-        st.write(plain(f"{store.name} will be removed for good, with its pages, labels and results."))
-        st.button("Delete the corpus", type="primary", on_click=delete)
+    confirming.ask(
+        "Delete",
+        f"{store.name} will be removed for good, with its pages, labels and results. Its jobs are stopped first.",
+        "Delete the corpus",
+        f"{store.name} with {max(import_ids.values(), default='no import')}",
+        partial(delete, corpus, list(import_ids.values())),
+    )

@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+import browsing
 from common_crawl import serving
 from crawlscope.api import Corpus
 from crawlscope.cli.main import main
@@ -105,3 +106,27 @@ def cli():
         return result.stderr if fails else json.loads(result.stdout) if "--json" in arguments else result.stdout
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not browsing.CHROMIUM:
+        lacking("Chromium is not on the PATH")
+    with browsing.chromium() as found:
+        yield found
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that must ask no other host for anything, and throw no script error."""
+    opened, faults = browser.new_page(viewport={"width": 1366, "height": 900}), []
+    opened.on(
+        "request",
+        lambda request: (
+            request.url.startswith(("http://127.0.0.1", "data:", "blob:", "file:")) or faults.append(request.url)
+        ),
+    )
+    opened.on("pageerror", lambda error: faults.append(error.message))
+    yield opened
+    opened.close()
+    assert faults == []

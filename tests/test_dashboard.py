@@ -11,21 +11,12 @@ from playwright.sync_api import expect
 import browsing
 from browsing import cells, click_first_cell, enter, metric, pick, press, settle, visit
 from common_crawl import NEW, pages_of, serving
-from conftest import lacking
 from crawlscope.api import Corpus
 from crawlscope.runs import jobs
 from crawlscope.sources import sample
 from crawlscope.sources.sample import FASHION, THEMES
 
 SAMPLE = "corpus=Generated+sample"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not browsing.CHROMIUM:
-        lacking("Chromium is not on the PATH")
-    with browsing.chromium() as found:
-        yield found
 
 
 @pytest.fixture(scope="module")
@@ -45,22 +36,6 @@ def site(browser, workspace, java):
         assert metric(page, "Sites") == "300"
         page.close()
         yield address
-
-
-@pytest.fixture
-def page(browser):
-    """A tab that must ask no other host for anything, and throw no script error."""
-    opened, faults = browser.new_page(viewport={"width": 1366, "height": 900}), []
-    opened.on(
-        "request",
-        lambda request: (
-            request.url.startswith(("http://127.0.0.1", "data:", "blob:", "file:")) or faults.append(request.url)
-        ),
-    )
-    opened.on("pageerror", lambda error: faults.append(error.message))
-    yield opened
-    opened.close()
-    assert faults == []
 
 
 def heading(page):

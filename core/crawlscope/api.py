@@ -24,7 +24,7 @@ from crawlscope.explore.view import View
 from crawlscope.progress import Progress
 from crawlscope.queries import PageQuery
 from crawlscope.results import Result
-from crawlscope.runs import ahead, planner, runner
+from crawlscope.runs import ahead, jobs, planner, runner
 from crawlscope.runs.graph import Graph, Node
 from crawlscope.runs.history import Run, past_runs
 from crawlscope.settings import Settings
@@ -169,6 +169,11 @@ class Corpus:
 
     def undo(self, number: int) -> Import:
         return undo_import(self.store, number)
+
+    def delete(self) -> None:
+        """Stop the corpus's jobs, then remove it with its pages, labels and results."""
+        jobs.stop_all(self.store.workspace, self.store.name)
+        self.store.delete()
 
     def directory(self, source: PathLike, curlie_url: str = "", **options: Any) -> "Directory":
         """Read a directory file. The word `curlie` downloads Curlie's dump, once."""

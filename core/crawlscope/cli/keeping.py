@@ -49,7 +49,7 @@ def undo(corpus: "Corpus", output: "Output", number: int) -> None:
 @click.confirmation_option(prompt="Delete the corpus with all its pages, labels and results?")
 def delete(corpus: "Corpus", output: "Output") -> None:
     """Delete a corpus."""
-    corpus.store.delete()
+    corpus.delete()
     output.record({"deleted": corpus.store.name})
 
 

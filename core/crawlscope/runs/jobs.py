@@ -12,9 +12,11 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from crawlscope import tables
+from crawlscope.errors import CrawlscopeError
 from crawlscope.tables import digest
 
 JOBS_KEPT = 60
+STOP_SECONDS = 30
 ACTIVE = ("queued", "running")
 _starting = threading.Lock()
 _workers: dict[Path, "subprocess.Popen[bytes]"] = {}
@@ -38,6 +40,10 @@ class Ticket:
 
     def save(self) -> None:
         tables.write_json({k: v for k, v in asdict(self).items() if k != "folder"}, self.folder / "job.json")
+
+    def touches(self, corpus: str) -> bool:
+        """Whether the job is that corpus's own, scores it, or keeps accepted pages in it."""
+        return corpus in (self.corpus, self.arguments.get("name"), self.arguments.get("options", {}).get("into"))
 
     def cancel(self) -> None:
         (self.folder / "cancel").touch()
@@ -112,6 +118,23 @@ def finish(ticket: Ticket, status: str, error: str = "") -> None:
         (ticket.folder.parent / "queue" / ticket.folder.name).unlink(missing_ok=True)
 
 
+def stop_all(workspace: Path, corpus: str) -> None:
+    """Cancel the jobs that read or fill a corpus, and wait until none of them runs."""
+
+    def active() -> list[Ticket]:
+        return [ticket for ticket in waiting(workspace) if ticket.status in ACTIVE and ticket.touches(corpus)]
+
+    deadline = time.monotonic() + STOP_SECONDS
+    while tickets := active():
+        for ticket in tickets:
+            ticket.cancel()
+        if not _has_worker(workspace):
+            return
+        if time.monotonic() > deadline:
+            raise CrawlscopeError(f"The job {tickets[0].title!r} is still stopping. Try again in a moment.")
+        time.sleep(0.05)
+
+
 def forget_old(workspace: Path) -> None:
     for ticket in listing(workspace)[JOBS_KEPT:]:
         if ticket.status not in ACTIVE:
@@ -123,15 +146,20 @@ def worker_lock(workspace: Path) -> FileLock:
     return FileLock(workspace / "jobs" / "worker.lock")
 
 
+def _has_worker(workspace: Path) -> bool:
+    try:
+        with worker_lock(workspace).acquire(timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
 def ensure_worker(workspace: Path) -> None:
     """Start the workspace's worker unless one runs. It ends when this process does, as its input then closes."""
     with _starting:
         if workspace in _workers and _workers[workspace].poll() is None:
             return
-        try:
-            with worker_lock(workspace).acquire(timeout=0):
-                pass
-        except Timeout:
+        if _has_worker(workspace):
             return
         with (workspace / "jobs" / "worker.log").open("wb") as log:
             command = [sys.executable, "-m", "crawlscope.worker", str(workspace)]

@@ -20,6 +20,7 @@ from crawlscope.store.schema import FORMAT_VERSION
 from crawlscope.store.snapshot import Import, Pack, Snapshot
 
 DEFAULT_CORPUS = "default"
+IMPORT_ID = re.compile(r"\d{6,}-[0-9a-f]{12}")
 _NAME = re.compile(r"\w[\w .+-]{0,79}")
 
 
@@ -91,6 +92,11 @@ class Store:
         if lost := sorted(set(pinned) - {one.number for one in imports}):
             raise InputError(f"The corpus {self.name!r} has no import {lost[0]}. It may have been undone.")
         return Snapshot(tuple(one for one in imports if one.number in pinned))
+
+    def import_ids(self) -> dict[int, str]:
+        """Each import's number and id. No other import ever has that id, even in a later corpus of this name."""
+        names = sorted(path.parent.name for path in self.folder.glob("imports/*/import.json"))
+        return {int(name.partition("-")[0]): name for name in names if IMPORT_ID.fullmatch(name)}
 
     def notes(self) -> dict[str, Any]:
         """What the user typed: settings and topic names."""

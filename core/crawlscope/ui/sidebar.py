@@ -7,12 +7,13 @@ import streamlit as st
 from crawlscope.engines.config import java_problem, saved_config
 from crawlscope.store import times
 from crawlscope.store.workspace import corpus_names
-from crawlscope.ui import forms, state
+from crawlscope.ui import confirming, forms, state
 from crawlscope.ui.text import plain
 
 
 def _switch() -> None:
     st.query_params.clear()
+    confirming.forget_outcome()
     state.choose_corpus(st.session_state["corpus choice"])
 
 
