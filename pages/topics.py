@@ -32,12 +32,13 @@ def one_topic(view: View) -> None:
     titles = topics.titles(view)
     left, right = st.columns(2, gap="large")
     topic = left.selectbox("Topic", list(titles), format_func=titles.__getitem__, **state.addressed("topic", 1, titles))
-    row, key = topics.overview(view).to_pylist()[topic - 1], f"name:{view.node('topics').key}:{topic}"
+    row, identity = topics.overview(view).to_pylist()[topic - 1], f"{view.node('topics').key}:{topic}"
+    name_key, stop_key = f"name:{identity}", f"stop:{identity}"
     right.text_input(
         "Name",
         row["name"],
-        key=key,
-        on_change=lambda: topics.rename(view, topic, st.session_state[key]),
+        key=name_key,
+        on_change=lambda: topics.rename(view, topic, st.session_state[name_key]),
         help="Saved with this model, and shown wherever the topic is.",
     )
     widgets.metrics(
@@ -69,13 +70,12 @@ def one_topic(view: View) -> None:
             st.page_link(
                 "pages/search.py", label="All its pages", icon=":material/search:", query_params={"topic": str(topic)}
             )
-    key = f"stop:{key}"
     st.pills(
         "Click a term to make it a stop word and refit",
         terms["term"].to_pylist(),
         format_func=plain,
-        key=key,
-        on_change=lambda: leave_out([st.session_state[key] or ""]),
+        key=stop_key,
+        on_change=lambda: leave_out([st.session_state[stop_key] or ""]),
     )
 
 

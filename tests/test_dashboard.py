@@ -100,6 +100,22 @@ def test_from_a_word_to_its_topic_to_a_page_to_its_referrers(site, page, workspa
     expect(page.get_by_text("2,900 referrers")).to_be_visible()
 
 
+def test_a_topic_takes_a_name_and_gives_up_a_term(site, page):
+    visit(page, f"{site}/topics?tab=Topic&topic=2&{SAMPLE}")
+    automatic = page.get_by_label("Name", exact=True).input_value()
+    enter(page, "Name", "My name")
+    visit(page, f"{site}/topics?{SAMPLE}")
+    assert cells(page)[1][0] == "2 · My name"
+    visit(page, f"{site}/topics?tab=Topic&topic=2&{SAMPLE}")
+    enter(page, "Name", automatic)
+    term = automatic.partition(",")[0]
+    page.locator("button:visible").get_by_text(term, exact=True).click()
+    settle(page)
+    visit(page, f"{site}/topics?{SAMPLE}")
+    assert term not in {one for row in cells(page) for one in row[2].split(", ")}
+    press(page, "Reset to defaults")
+
+
 def test_tweak_compare_and_export(site, page, tmp_path):
     visit(page, f"{site}/classifier?{SAMPLE}")
     before = metric(page, "ROC AUC")
