@@ -360,3 +360,9 @@ def test_packs_extracted_during_an_import_are_right_and_go_if_it_fails(corpus, t
         assert corpus._import([Source("pages", "pages", read)]).links == 4
     assert len(list(corpus.store.results.glob("extract-*"))) == (0 if fails else 4)
     assert texts(corpus) == {f"http://a.example/{n}": f"page {n} home" for n in range(0 if fails else 4)}
+
+
+def test_a_rule_labels_pages_when_no_other_page_is_unlabelled(corpus, add, cli):
+    add(url=["a.example/blog/1", "a.example/shop"], text=["x", "y"], label=["", "Shop"])
+    assert cli(corpus, "label", "Blog", "--prefix", "/blog", "--otherwise", "Other", "--json") == {"labelled": 1}
+    assert corpus.pages()["labels"].to_pylist() == [["Blog"], ["Shop"]]

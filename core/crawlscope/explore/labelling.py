@@ -27,7 +27,7 @@ def _add(view: View, rows: pa.Table, kind: Kind, name: str, note: str = "") -> i
 
 def _labelled(found: pa.Table, names: list[str]) -> pa.Table:
     tidied = [label for name in names if (label := labels.tidy(name))]
-    return pa.table({"url": found["url"], "labels": pa.repeat(pa.scalar(tidied, _STRINGS), len(found))})
+    return pa.table({"url": found["url"], "labels": pa.array([tidied] * len(found), _STRINGS)})
 
 
 def set_labels(view: View, url: str, names: list[str]) -> int:
