@@ -190,3 +190,36 @@ def test_a_cancel_ends_even_work_that_cannot_look_for_it(small_sample, tmp_path,
     ticket.cancel()
     jobs._workers[workspace].wait(60)
     assert jobs.read(folder).status == "cancelled" and not jobs.waiting(workspace)
+
+
+OWN_SESSION = """
+import sys
+from pyspark.sql import SparkSession
+from crawlscope.api import Corpus
+from crawlscope.engines import spark
+from crawlscope.engines.config import EngineConfig
+
+corpus = Corpus(workspace=sys.argv[1], engine="spark")
+if sys.argv[2] == "after ours":
+    corpus.result("labels")
+    SparkSession.builder.getOrCreate().stop()
+session = SparkSession.builder.master("local[1]").appName("Theirs").config("spark.ui.enabled", False).getOrCreate()
+session.sparkContext.setJobGroup("their group", "")
+before = dict(session.conf.getAll)
+assert len(corpus.terms()) and corpus.result("vocabulary").engine == "spark"
+Corpus(workspace=sys.argv[1], engine=EngineConfig("spark", spark_conf=("spark.app.name=Ours",))).terms(min_sites=2)
+spark.stop()
+assert dict(session.conf.getAll) == before
+assert session.sparkContext.getLocalProperty("spark.jobGroup.id") == "their group"
+print(session.range(7).count())
+"""
+
+
+@pytest.mark.parametrize("when", ["first", "after ours"])
+def test_a_programs_own_session_is_used_and_left_as_it_was(small_sample, java, when):
+    environment = {name: value for name, value in os.environ.items() if name != "PYSPARK_PYTHON"}
+    command = [sys.executable, "-c", OWN_SESSION, small_sample.store.workspace, when]
+    result = subprocess.run(
+        command, env=environment | {"SPARK_LOCAL_IP": "127.0.0.1"}, capture_output=True, text=True, check=False
+    )
+    assert result.stdout == "7\n", result.stderr

@@ -1,4 +1,7 @@
-"""The Spark engine: one session for each process, on this machine or on a cluster."""
+"""The Spark engine: one session for each process, on this machine or on a cluster.
+
+If the program already has a session, that one is used as it is, and never stopped.
+"""
 
 import atexit
 import contextlib
@@ -15,7 +18,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import psutil
-from pyspark import SparkContext
+from pyspark import RDD, SparkContext
 from pyspark.sql import SparkSession
 
 import crawlscope
@@ -30,6 +33,8 @@ T = TypeVar("T")
 EXECUTOR_WAIT_SECONDS = 60
 _lock = threading.RLock()
 _current: "SparkEngine | None" = None
+_own_jvm: Any = None  # The gateway to the Java process, if Crawlscope launched that.
+_JOB_PROPERTIES = ("spark.jobGroup.id", "spark.job.description", "spark.job.interruptOnCancel")
 
 
 def _options(config: EngineConfig) -> dict[str, str]:
@@ -70,31 +75,52 @@ def _run_chunk(function: Callable[..., Any], chunk: list[tuple[int, tuple[Any, .
         return [(-1, error)]
 
 
+def _new_session(config: EngineConfig) -> SparkSession:
+    global _own_jvm
+    if problem := java_problem():
+        raise EngineError(f"{problem}. Install it, or use the local engine.")
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    options = _options(config)
+    logging = f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"
+    options["spark.driver.extraJavaOptions"] = f"{logging} {options.get('spark.driver.extraJavaOptions', '')}"
+    launches_jvm = SparkContext._gateway is None
+    try:
+        return SparkSession.builder.config(map=dict(options)).getOrCreate()
+    except Exception as error:
+        raise EngineError(f"Spark could not start on {options['spark.master']}: {_cause(error)}") from None
+    finally:
+        if launches_jvm:
+            _own_jvm = SparkContext._gateway
+
+
+def _programs_session(config: EngineConfig) -> SparkSession:
+    session = SparkSession.builder.getOrCreate()
+    if config.master not in ("", session.sparkContext.master):
+        raise EngineError(
+            f"This program's Spark session runs on {session.sparkContext.master}, so Crawlscope cannot use "
+            f"{config.master}. Stop that session first, or name no master."
+        )
+    return session
+
+
 class SparkEngine:
     name = "spark"
 
     def __init__(self, config: EngineConfig) -> None:
-        if problem := java_problem():
-            raise EngineError(f"{problem}. Install it, or use the local engine.")
         self.config = config
+        self.is_borrowed = SparkContext._active_spark_context is not None
         self._checked: set[Path] = set()
-        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        options = _options(config)
-        logging = f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"
-        options["spark.driver.extraJavaOptions"] = f"{logging} {options.get('spark.driver.extraJavaOptions', '')}"
-        try:
-            self._session = SparkSession.builder.config(map=dict(options)).getOrCreate()
-        except Exception as error:
-            _forget_jvm()
-            raise EngineError(f"Spark could not start on {options['spark.master']}: {_cause(error)}") from None
+        self._session = _programs_session(config) if self.is_borrowed else _new_session(config)
         self._context = self._session.sparkContext
         self._jvm_process = SparkContext._gateway.proc  # type: ignore[union-attr]
 
     @property
     def alive(self) -> bool:
+        if self._jvm_process and self._jvm_process.poll() is not None:  # Under spark-submit there is no such child.
+            return False
         try:
-            return self._jvm_process.poll() is None and not self._context._jsc.sc().isStopped()
+            return not self._context._jsc.sc().isStopped()
         except Exception:
             return False
 
@@ -136,8 +162,9 @@ class SparkEngine:
     @contextlib.contextmanager
     def _running(self, progress: Progress) -> Iterator[None]:
         """Cancel Spark's jobs with ours, and turn its failures into messages."""
-        group = uuid.uuid4().hex
+        group, before = uuid.uuid4().hex, {}
         try:
+            before = {name: self._context.getLocalProperty(name) for name in _JOB_PROPERTIES}
             self._context.setJobGroup(group, "Crawlscope", interruptOnCancel=True)
             with interrupting(progress, lambda: self._context.cancelJobGroup(group)):
                 yield
@@ -149,6 +176,20 @@ class SparkEngine:
                     "Spark's Java process died, perhaps for lack of memory. The next job starts a fresh one."
                 ) from None
             raise EngineError(f"A Spark job failed: {_cause(error)}") from error
+        finally:
+            if self.is_borrowed and self.alive:
+                for name, value in before.items():
+                    self._context.setLocalProperty(name, value)  # type: ignore[arg-type]
+
+    def _bind_python(self, rdd: RDD) -> None:
+        """Have a local session's workers run this Python for our tasks, as the one on the PATH may lack Crawlscope."""
+        if self.is_borrowed and re.fullmatch(r"local(\[.*\])?", self._context.master):
+            with _lock:
+                theirs, self._context.pythonExec = self._context.pythonExec, sys.executable
+                try:
+                    rdd.id()  # Builds the Java side, which records the Python.
+                finally:
+                    self._context.pythonExec = theirs
 
     def map(
         self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], progress: Progress, holds_gil: bool = False
@@ -158,8 +199,9 @@ class SparkEngine:
         with self._running(progress):
             n_chunks = min(len(tasks), self.cores() * (4 if self.config.is_cluster else 1))  # A task costs 0.1 s.
             chunks = [list(enumerate(tasks))[start::n_chunks] for start in range(n_chunks)]
-            rdd = self._context.parallelize(chunks, n_chunks)
-            answers = dict(rdd.flatMap(lambda chunk: _run_chunk(function, chunk, progress)).collect())
+            rdd = self._context.parallelize(chunks, n_chunks).flatMap(lambda one: _run_chunk(function, one, progress))
+            self._bind_python(rdd)
+            answers = dict(rdd.collect())
         if -1 in answers:
             raise answers[-1]
         return [answers[number] for number in range(len(tasks))]
@@ -210,17 +252,17 @@ def _cause(error: Exception) -> str:
     return (telling[-1] if telling else str(error).strip().partition("\n")[0])[:600]
 
 
-def _forget_jvm() -> None:
-    """End the Java process and its Python workers, and drop PySpark's references to it."""
-    if (gateway := SparkContext._gateway) is not None:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            jvm = psutil.Process(gateway.proc.pid)
-            for process in [*jvm.children(recursive=True), jvm]:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    process.kill()
-        gateway.proc.wait()
-        gateway.close()
-    SparkContext._gateway = SparkContext._jvm = SparkContext._active_spark_context = None
+def _end_own_jvm() -> None:
+    """End the Java process that Crawlscope launched, with its Python workers, and drop PySpark's references to it."""
+    global _own_jvm
+    with contextlib.suppress(psutil.NoSuchProcess):
+        jvm = psutil.Process(_own_jvm.proc.pid)
+        for process in [*jvm.children(recursive=True), jvm]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+    _own_jvm.proc.wait()
+    _own_jvm.close()
+    _own_jvm = SparkContext._gateway = SparkContext._jvm = SparkContext._active_spark_context = None
     SparkSession._instantiatedSession = SparkSession._activeSession = None
 
 
@@ -243,8 +285,12 @@ def start(config: EngineConfig) -> SparkEngine:
 
 @atexit.register
 def stop() -> None:
+    """Stop only what Crawlscope started. Its Java process stays while a session of the program lives in it."""
     global _current
-    if _current is not None and _current.alive:
+    if _current is not None and _current.alive and not _current.is_borrowed:
         _current._session.stop()
     _current = None
-    _forget_jvm()
+    if _own_jvm is not None and _own_jvm.proc is not None:
+        has_died = _own_jvm.proc.poll() is not None
+        if has_died or SparkContext._active_spark_context is None:
+            _end_own_jvm()
