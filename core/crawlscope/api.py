@@ -138,11 +138,21 @@ class Corpus:
         totals = {name: sum(getattr(one, name) for one in made) for name in ("pages", "captures", "ties")}
         return Imported(numbers[-1], links=n_links, skipped=dict(skipped), examples=made[-1].examples, **totals)
 
-    def add(self, *paths: PathLike, allowed: Sequence[PathLike] | None = None, **options: Any) -> Imported:
-        """Import files, folders or patterns. `options` are the fields of `ImportOptions`."""
+    def add(
+        self,
+        *paths: PathLike,
+        uploaded: Sequence[PathLike] = (),
+        allowed: Sequence[PathLike] | None = None,
+        **options: Any,
+    ) -> Imported:
+        """Import files, folders or patterns. `options` are the fields of `ImportOptions`.
+
+        `uploaded` are files that are known by their names alone, wherever they lie.
+        """
         from crawlscope.sources import files
 
         found = files.find_files(paths, None if allowed is None else [Path(folder) for folder in allowed])
+        found += [files.Found(Path(path), None, is_upload=True) for path in uploaded]
         return self._import(files.sources_of(found, ImportOptions().replace(**options)))
 
     def add_sample(self, seed: int = 1, n_sites: int = 300) -> Imported:

@@ -11,7 +11,7 @@ import xxhash
 
 from crawlscope.errors import InputError
 from crawlscope.results import file_digest
-from crawlscope.sources import formats, roles, streams
+from crawlscope.sources import entries, formats, streams
 from crawlscope.sources.formats import Entry
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.table_files import BATCH_BYTES, BATCH_ROWS
@@ -30,11 +30,13 @@ class Found:
 
     file: Path
     root: Path | None
+    is_upload: bool = False  # Then it is known by its name alone, as its folder is temporary.
 
     @property
     def entry(self) -> Entry:
         root = self.root or self.file.parent
-        return Entry(str(self.file), PurePosixPath(root.resolve().name or "files", self.file.relative_to(root)))
+        name = self.file.name if self.is_upload else str(self.file)
+        return Entry(name, PurePosixPath(root.resolve().name or "files", self.file.relative_to(root)))
 
 
 def find_files(paths: Sequence[str | Path], allowed: Sequence[Path] | None = None) -> list[Found]:
@@ -94,7 +96,7 @@ def read_files(files: Sequence[Found], options: ImportOptions, skips: Skips) -> 
     def items() -> Iterator[Batch | Row]:
         for found in files:
             with streams.open_file(found.file) as stream:
-                read = formats.read_leniently if found.root else formats.read_entry
+                read = entries.read_leniently if found.root else entries.read_entry
                 yield from read(stream, found.entry, options, skips)
 
     for where, batch in batched(items(), f"{files[0].file}, record {{}}"):
@@ -118,12 +120,3 @@ def batched(items: Iterable[Batch | Row], where: str) -> Iterator[Batch]:
             rows, n_bytes = [], 0
     if rows:
         yield where, pa.Table.from_pylist(rows, INCOMING)
-
-
-def preview(found: Found, options: ImportOptions) -> tuple[pa.Table, dict[str, str]] | None:
-    """A table's first rows and the roles recognised in it. None for a file that is no table."""
-    with streams.open_file(found.file) as stream:
-        reader = formats.TABLE_READERS.get(formats.format_of(stream, found.entry, options))
-        for table, _ in reader(stream, found.entry.name, options, Skips()) if reader else ():
-            return table.slice(0, 5), roles.recognise(table.column_names, options.columns)
-    return None

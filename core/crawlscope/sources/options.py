@@ -18,7 +18,9 @@ class ImportOptions(Declared):
     captured_at: str = setting("", "import", "Captured at", "The date of captures that carry none.")
     date_order: str = setting("auto", "import", "Date order", "How to read a date such as 01/02/2024.",
                               choices=("auto", "day-first", "month-first"))
-    encoding: str = setting("", "import", "Encoding", "The encoding of tables and text files. By default, detected.")
+    encoding: str = setting("", "import", "Encoding", "The encoding of tables, text and HTML. By default, detected.")
+    base_url: str = setting("", "import", "Base URL", "The address of a folder or archive of pages, such as "
+                            "https://example.org/docs/. Each page's path is added to it.")
     # fmt: on
 
     def __post_init__(self) -> None:

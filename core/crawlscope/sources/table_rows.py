@@ -7,7 +7,6 @@ import numpy as np
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
-import xxhash
 
 from crawlscope import urls
 from crawlscope.sources import limits, payloads, roles
@@ -15,7 +14,7 @@ from crawlscope.sources.dates import DateReader
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.table_files import Rows
 from crawlscope.store import labels
-from crawlscope.store.schema import Kind, incoming
+from crawlscope.store.schema import NO_ADDRESS, Kind, incoming
 from crawlscope.store.skips import Skips
 
 _STRINGS = pa.list_(pa.string())
@@ -26,7 +25,6 @@ _BETWEEN_LINKS = re.compile(r"""['"]?(?:,?\s+|[,|;](?=['"]?(?:https?://|www\.|/)
 def captures_of(batches: Iterable[Rows], name: str, options: ImportOptions, skips: Skips) -> Iterator[pa.Table]:
     dates = DateReader(name, options.date_order)
     names: dict[str, None] = {}
-    n_unnamed = 0
     for table, numbers in batches:
         names |= dict.fromkeys(table.column_names)  # JSON rows may leave a key out.
         found = roles.require(name, list(names), options.columns)
@@ -36,8 +34,7 @@ def captures_of(batches: Iterable[Rows], name: str, options: ImportOptions, skip
         if "target" in found:
             yield rows.edges()
         else:
-            yield rows.pages(n_unnamed)
-            n_unnamed += len(table)
+            yield rows.pages()
 
 
 def _is_list(column: pa.Array) -> bool:
@@ -125,13 +122,12 @@ class _Rows:
             place=pages["place_min"],
         )
 
-    def pages(self, rows_before: int) -> pa.Table:
+    def pages(self) -> pa.Table:
         kind, body, charset = self._bodies()
         self._drop(pc.greater(pc.binary_length(body), limits.RECORD_BYTES), limits.TOO_LARGE)
         url = _trimmed(self._column("url"))
         if "url" not in self._found:
-            digests = [xxhash.xxh3_64_hexdigest(one or b"")[:8] for one in body.to_pylist()]
-            url = pa.array([f"row:{rows_before + i + 1}-{digest}" for i, digest in enumerate(digests)])
+            url = pa.repeat(NO_ADDRESS, len(url))
         status = pc.struct_field(pc.extract_regex(_strings(self._column("status")), r"^(?P<c>[1-5]\d\d)\b"), "c")
         status = status.cast(pa.int32())
         gone = pc.is_in(status, pa.array([404, 410], pa.int32()))

@@ -12,13 +12,14 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import xxhash
 
 from crawlscope import tables, urls
 from crawlscope.errors import InputError
 from crawlscope.progress import Progress
 from crawlscope.store.captures import CaptureWriter, resolve_revisits
 from crawlscope.store.contents import OnPack, PackWriter, packs_holding, write_pack
-from crawlscope.store.schema import CAPTURES, FORMAT_VERSION, Kind
+from crawlscope.store.schema import CAPTURES, FORMAT_VERSION, NO_ADDRESS, Kind
 from crawlscope.store.skips import Skips
 from crawlscope.store.snapshot import Import, Pack, Snapshot
 from crawlscope.store.workspace import Store
@@ -119,6 +120,9 @@ def _keyed(batch: pa.Table, where: str, skips: Skips) -> pa.Table:
     """The batch with each row's page key, less the rows that have none."""
     if not len(batch):
         return batch
+    if batch["url"][0].as_py() == NO_ADDRESS:
+        digests = [xxhash.xxh3_64_hexdigest(body or b"") for body in batch["body"].to_pylist()]
+        batch = batch.set_column(0, "url", pa.array([f"row:1-{digest}" for digest in digests]))
     shown, keys = urls.page_keys(batch["url"].combine_chunks())
     rows = batch.set_column(0, "url", shown).append_column("page", keys)
     if keys.null_count:

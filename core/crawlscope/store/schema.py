@@ -5,6 +5,7 @@ from enum import StrEnum
 import pyarrow as pa
 
 FORMAT_VERSION = 1
+NO_ADDRESS = "row:"  # The URL of a row of a table that has no column of them. The store names it by its content.
 
 
 class Kind(StrEnum):

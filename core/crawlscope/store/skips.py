@@ -10,6 +10,7 @@ EXAMPLES_KEPT = 5
 class Skips:
     counts: Counter[str] = field(default_factory=Counter)
     examples: dict[str, list[str]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # What a reader chose for the user, as sentences.
 
     def add(self, reason: str, where: str, count: int = 1) -> None:
         """Count under a reason. `where` names the file and the place."""

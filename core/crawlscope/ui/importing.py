@@ -9,11 +9,11 @@ import streamlit as st
 
 from crawlscope.errors import InputError
 from crawlscope.runs import jobs
-from crawlscope.sources import files
+from crawlscope.sources import files, previews
 from crawlscope.sources.options import ROLES, ImportOptions
 from crawlscope.store.workspace import DEFAULT_CORPUS, Store
 from crawlscope.ui import access, forms, state, waiting, widgets
-from crawlscope.ui.text import counted, plain
+from crawlscope.ui.text import plain
 
 ACTIONS = ("import", "sample", "wikispeedia")
 EXAMPLES = ("Generated sample", "Wikispeedia")
@@ -70,7 +70,7 @@ def _preview(uploads: list[Any], typed: str, options: ImportOptions) -> tuple[pa
                 else files.find_files([typed], allowed_paths())
             )
             try:
-                st.session_state["previewed"] = identity, files.preview(found[0], options)
+                st.session_state["previewed"] = identity, previews.preview(found[0], options)
             except InputError:  # The import will name the cause, or pass over one such file in a folder.
                 st.session_state["previewed"] = identity, None
     return st.session_state["previewed"][1]
@@ -121,29 +121,12 @@ def own_files() -> None:
         return
     if st.button("Import", type="primary", disabled=not (uploads or typed)):
         folder = upload_folder()
-        paths, allowed = [*save_uploads(uploads, folder), *[typed] * bool(typed)], access.readable_folders()
-        allowed = None if allowed is None else [*allowed, str(folder)]
-        waiting.start("Import", "import", name, paths=paths, allowed=allowed, options=options, uploads=str(folder))
+        given = {"paths": [typed] if typed else [], "uploaded": save_uploads(uploads, folder)}
+        allowed = access.readable_folders()
+        waiting.start("Import", "import", name, **given, allowed=allowed, options=options, uploads=str(folder))
         state.choose_corpus(name)
         state.go_to("add_data")
         st.rerun()
-
-
-def report(imported: dict[str, Any]) -> None:
-    if imported["number"] is None:
-        st.info("Nothing new: all of this had been imported before.")
-        return
-    amounts = ", ".join(counted(imported[f"{noun}s"], noun) for noun in ("page", "capture", "link"))
-    st.success(f"Import {imported['number']} brought {amounts}.")
-    if imported["ties"]:
-        st.caption(f"{counted(imported['ties'], 'page')} came with several contents for one time; the longest is read.")
-    if imported["skipped"]:
-        rows = [
-            {"skipped": n, "reason": why, "examples": imported["examples"].get(why, [])}
-            for why, n in imported["skipped"].items()
-        ]
-        widgets.table(pa.Table.from_pylist(rows), "skipped")
-    st.page_link("pages/overview.py", label="See the overview", icon=":material/arrow_forward:")
 
 
 def welcome() -> None:

@@ -17,6 +17,12 @@ def _compute(corpus: Corpus, steps: list[tuple[str, dict[str, Any]]]) -> None:
     corpus.view().compute(nodes)
 
 
+def _import(
+    corpus: Corpus, paths: list[str], uploaded: list[str], allowed: list[str] | None, options: dict[str, Any]
+) -> Any:
+    return asdict(corpus.add(*paths, uploaded=uploaded, allowed=allowed, **options))
+
+
 def _example(corpus: Corpus, imported: Imported, **settings: Any) -> Any:
     """Choose settings that suit an example corpus, and fill every page."""
     if imported.number:
@@ -47,7 +53,7 @@ def _score_corpus(corpus: Corpus, name: str, settings: dict[str, Any]) -> str:
 ACTIONS: dict[str, Callable[..., Any]] = {
     "compute": _compute,
     "score_corpus": _score_corpus,
-    "import": lambda corpus, paths, allowed, options: asdict(corpus.add(*paths, allowed=allowed, **options)),
+    "import": _import,
     "sample": lambda corpus: _example(corpus, corpus.add_sample(), positive=[FASHION], topics=15),
     "wikispeedia": lambda corpus: _example(corpus, corpus.add_wikispeedia(), positive=["Science"]),
     "directory": lambda corpus, source: str(corpus.directory(source).saved.folder),
