@@ -55,10 +55,7 @@ def increment(name: str) -> None:
     report(
         f"Terms after a 5% import, {name}",
         f"{after.seconds:.2f} s, {after.seconds / full.seconds:.2f} of a full build",
-        after.seconds < full.seconds / 3,
     )
-    both = best_of(3, lambda: corpus.compute("vocabulary", "bag"), add_some)
-    report("  with the count matrix that models need", f"{both.seconds / full.seconds:.2f} of a full build")
 
 
 def point_query(n_captures: int, n_imports: int) -> Meter:

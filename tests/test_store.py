@@ -300,48 +300,6 @@ def test_changes_between_dates_match_two_plain_reads(sample):
     assert storage.space(sample.store)["distinct_mb"] < 0.7 * storage.space(sample.store)["seen_mb"]
 
 
-@pytest.mark.parametrize(
-    ("engine", "settings"),
-    [
-        ("local", {}),
-        ("local", {"copies": "keep", "shards": 5}),
-        ("local", {"as_of": "2020-01-03", "unit": "site"}),
-        ("local", {"lookback": 4}),
-        ("local", {"only_label": "kept"}),
-        ("spark", {"shards": 5}),
-    ],
-    indirect=["engine"],
-)
-def test_updates_after_small_imports_equal_a_full_build(corpus, add, settings, engine):
-    draw, updated = random.Random(0), Corpus(workspace=corpus.store.workspace, engine=engine)
-
-    def add_pages(n_pages, day):
-        pages = [f"s{min(n, 150) % 70}.example/{n}" for n in draw.sample(range(330), n_pages)]
-        words = [" ".join(f"w{draw.randrange(40 * day):03}" for _ in range(draw.choice([1, 6]))) for _ in pages]
-        add(
-            label=["kept" if day == 2 else "other"] * n_pages,
-            url=pages,
-            text=words,
-            date=[f"2020-01-0{day}"] * n_pages,
-            status=draw.choices([200] * 9 + [404], k=n_pages),
-        )
-
-    def tables_of(source):
-        pages, terms = source.result("pages", **settings), source.result("totals", **settings)
-        return pages.table("pages").to_pylist(), terms.table("terms").sort_by("term").to_pylist()
-
-    add_pages(300, 2)
-    tables_of(corpus)
-    for days in ([3], [1, 4], [6]):
-        for day in days:
-            add_pages(20, day)
-        assert "bag" not in [entry.node.step.name for entry in updated.explain("totals", **settings)]
-        assert updated.view(**settings).node("pages").basis or "lookback" in settings
-        found = tables_of(updated)
-        corpus.store.clear_results()
-        assert tables_of(corpus) == found
-
-
 @pytest.mark.parametrize("fails", [False, True])
 def test_packs_extracted_during_an_import_are_right_and_go_if_it_fails(corpus, tmp_path, monkeypatch, fails):
     monkeypatch.setattr(contents, "PACK_BYTES", 1)

@@ -146,15 +146,11 @@ _COSTS: dict[str, Callable[[Sizes, Settings], Cost]] = {
     "ranks": lambda z, s: Cost(0.02 + 1.2 * z.links, sql=0.1 * z.links, queries=1, megabytes=80 * z.links),
     "changes": lambda z, s: Cost(0.08 + z.pages, sql=z.links, queries=1),
 }
-_UPDATE_COSTS: dict[str, Callable[[Sizes, Settings], Cost]] = {
-    "pages": lambda z, s: Cost(0.05 + 0.7 * z.pages, sql=0.6 * z.captures, queries=1, megabytes=400 * z.pages),
-    "totals": lambda z, s: Cost(0.05 + 0.3 * z.pages, 0.028 * z.pairs, maps=3, megabytes=600 * z.pages),
-}
 _ONE_THREAD_A_PART = ("extract", "languages", "counts", "links", "pages", "stop_terms")
 
 
 def cost_of(node: Node, sizes: Sizes) -> Cost:
-    return (_UPDATE_COSTS if node.basis else _COSTS)[node.step.name](sizes, node.settings)
+    return _COSTS[node.step.name](sizes, node.settings)
 
 
 def seconds(node: Node, sizes: Sizes, cores: int, on_spark: bool) -> float:

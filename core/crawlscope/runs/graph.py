@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any, cast
 
 from crawlscope import results
-from crawlscope.errors import CrawlscopeError, InputError, MissingDataError
+from crawlscope.errors import InputError, MissingDataError
 from crawlscope.results import Result
 from crawlscope.runs.steps import DATE, STEPS, Need, Step
 from crawlscope.settings import Settings
@@ -17,7 +17,6 @@ from crawlscope.store.snapshot import Pack, Snapshot
 from crawlscope.store.workspace import Store
 from crawlscope.tables import digest
 
-MOST_IMPORTS_IN_AN_UPDATE, LARGEST_UPDATE = 10, 0.3
 LACKING = {
     "text": "This corpus has no text. Import pages: a WARC, a folder of HTML, or a table with a text or html column.",
     "labels": "This corpus has no labels. Import a table with url and label columns, label pages by rule or from a "
@@ -84,36 +83,6 @@ class Node:
             for name, count in found.summary.items():
                 summary[name] = summary.get(name, 0) + count
         return Result(self.folder, summary, engine, seconds, folders)
-
-    @cached_property
-    def basis(self) -> dict[str, "Node"]:
-        """The cached results, from before the latest small imports, that this one can be updated from. Often none."""
-        if self.step.update is None:
-            return {}
-        imports = self.pinned.only("text").imports
-        sizes = [getattr(one, self.step.update.measure) for one in imports]
-        for n_kept in range(len(imports) - 1, max(0, len(imports) - 1 - MOST_IMPORTS_IN_AN_UPDATE), -1):
-            if sum(sizes[n_kept:]) > LARGEST_UPDATE * sum(sizes):
-                break
-            later = {one.number for one in imports[n_kept:]}
-            graph = Graph(self.store, Snapshot(tuple(one for one in self.pinned.imports if one.number not in later)))
-            try:
-                found = {f"earlier_{name}": graph.node(name, self.settings) for name in self.step.update.earlier}
-            except CrawlscopeError:
-                break
-            if all(node.window.start == self.window.start and node.cached() for node in found.values()):
-                return found
-        return {}
-
-    @property
-    def function(self) -> str:
-        return self.step.update.function if self.step.update and self.basis else self.step.function
-
-    @property
-    def needed(self) -> dict[str, "Node"]:
-        """What `function` reads."""
-        spared = self.step.update.spares if self.step.update and self.basis else ()
-        return {name: node for name, node in self.inputs.items() if name not in spared} | self.basis
 
     def walk(self, seen: set[str]) -> Iterator["Node"]:
         """This node and all before it, inputs first, leaving out keys already seen."""

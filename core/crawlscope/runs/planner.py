@@ -39,7 +39,7 @@ class Planned:
             "spark_estimate": self.estimates.get("spark"),
             "seconds": self.seconds,
             "key": self.node.key,
-            "inputs": [one.key for one in (self.node.inputs if self.cached else self.node.needed).values()],
+            "inputs": [one.key for one in self.node.inputs.values()],
         }
 
 
@@ -77,7 +77,7 @@ def plan(targets: Sequence[Node], config: EngineConfig) -> list[Planned]:
         if result := node.cached():
             entries[node.key] = Planned(node, True, result.engine, "cached", {}, seconds=result.seconds or None)
             return
-        for earlier in node.needed.values():
+        for earlier in node.inputs.values():
             visit(earlier)
         sizes = costs.sizes_of(node)
         estimates = {

@@ -55,7 +55,7 @@ def finished(node: Node) -> Result:
 
 
 def _inputs(node: Node) -> dict[str, Result]:
-    return {name: finished(earlier) for name, earlier in node.needed.items()}
+    return {name: finished(earlier) for name, earlier in node.inputs.items()}
 
 
 def build_packs(node: Node, packs: list[Pack], engine: Engine, progress: Progress) -> None:
@@ -74,7 +74,7 @@ def build(node: Node, engine: Engine, progress: Progress) -> None:
     with results.drafting(node.folder) as draft:
         started = time.perf_counter()
         work = Work(draft, node.declared, _inputs(node), progress, node.snapshot, node.window, engine)
-        summary = _function(node.function)(work)
+        summary = _function(node.step.function)(work)
         shutil.rmtree(work.scratch, ignore_errors=True)
         results.publish(draft, node.folder, summary, engine.name, time.perf_counter() - started)
 
@@ -105,7 +105,7 @@ def run(
     futures: dict[str, Future[None]] = {}
 
     def execute(entry: Planned) -> None:
-        for earlier in entry.node.needed.values():
+        for earlier in entry.node.inputs.values():
             if earlier.key in futures:
                 futures[earlier.key].result()
         engine = start_engine(entry.engine, config, entry.node.store.workspace, progress)

@@ -24,18 +24,6 @@ class Need(NamedTuple):
 Needs = list[str | Need | None]
 
 
-class Update(NamedTuple):
-    """A quicker way to a step's rows after small imports, from the results of `earlier` steps before those imports.
-
-    They are given as inputs named `earlier_STEP`, and the inputs that it `spares` are not built.
-    """
-
-    function: str
-    earlier: tuple[str, ...]
-    measure: str  # The field of an import that says how small it is.
-    spares: tuple[str, ...] = ()
-
-
 @dataclass(frozen=True)
 class Step:
     """`facet` is the part of the store that the step reads. Raise `version` when its results change."""
@@ -51,7 +39,6 @@ class Step:
     holds_gil: bool = False
     fixes: Mapping[str, Any] = field(default_factory=dict)  # Settings held fixed here and in all inputs.
     scores: tuple[str, ...] = ()  # If given, each result is listed as a run, with these fields of its summary.
-    update: Update | None = None
     version: int = 1
 
 
@@ -121,15 +108,14 @@ STEPS = {step.name: step for step in (
     Step("counts", "Term counts", "text.counting:count_pack", lambda s: ["extract"], ("stem",),
          pack_kinds=BOTH_KINDS, requires="text"),
     Step("pages", "Pages as of the date", "text.pages:build_pages", uses=DATE, facet="text", requires="text",
-         update=Update("text.pages:update_pages", ("pages",), "captures"), version=2),
+         version=2),
     Step("labels", "Labels", "text.pages:build_labels", uses=("as_of", "label_column"), facet="labels"),
     Step("catalog", "Catalog", "text.pages:build_catalog",
          lambda s: [Need("pages", optional=True), Need("languages", optional=True), "labels"], DATE, facet="all"),
     Step("selection", "Selection", "text.selection:build", _selection_needs,
          ("language", "only_label", "search", "accepted", "sample", "copies", "unit", "shards", "stem")),
     Step("bag", "Bag of words", "text.bag:build", lambda s: ["selection", "counts"], version=2),
-    Step("totals", "Term totals", "text.totals:build", lambda s: ["selection", "counts", "bag"],
-         update=Update("text.totals:update", ("totals", "selection"), "new_bytes", spares=("bag",))),
+    Step("totals", "Term totals", "text.totals:build", lambda s: ["selection", "bag"]),
     Step("stop_terms", "Stop words", "text.vocabulary:build_stop_terms", lambda s: ["selection", "bag", "languages"],
          ("stem",)),
     Step("vocabulary", "Vocabulary", "text.vocabulary:build", lambda s: ["totals", _when(s.stop_words, "stop_terms")],

@@ -50,15 +50,14 @@ def content_files(snapshot: Snapshot, scratch: Path) -> list[Path]:
     return [scratch / "no-contents.parquet"]
 
 
-def live_pages(window: Window, with_bare: bool, only_touched: bool = False) -> str:
+def live_pages(window: Window, with_bare: bool) -> str:
     """SQL over `{captures}` and `{contents}` for each live page's latest content.
 
     `with_bare` adds the pages of which only links are known; their `content` is null. `url` is the page's
-    commonest spelling. `only_touched` keeps the pages that are in `{touched}`.
+    commonest spelling.
     The hint lets Spark shuffle once, for the windows and for a later sort by page.
     """
     kinds = "'html', 'text', 'gone'" + (", 'links'" if with_bare else "")
-    touched = "page in (select page from {touched})" if only_touched else "true"
     return f"""
         select page, spelling as url, time, content, title from (
             select *, first_value(url) over (partition by page order by uses desc, url) as spelling,
@@ -68,7 +67,7 @@ def live_pages(window: Window, with_bare: bool, only_touched: bool = False) -> s
                     select /*+ REPARTITION_BY_RANGE(page) */ capture, page, url, time, kind, content, title,
                         size, digest
                     from {{captures}} c left join (select content, size, digest from {{contents}}) s using (content)
-                    where kind in ({kinds}) and {window.until} and {touched}
+                    where kind in ({kinds}) and {window.until}
                 ) seen
             ) counted
         ) latest

@@ -3,10 +3,8 @@
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from crawlscope import tables, urls
-from crawlscope.engines.local import side_by_side
 from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.results import Result, part
 from crawlscope.store import as_of, labels
@@ -38,31 +36,7 @@ def _add_sites(job: Job, source: Path, out: Path) -> Path:
 
 def build_pages(work: Work) -> Summary:
     """The pages that have content. Every model starts here."""
-    return {"pages": tables.n_rows(_live(work, "pages", with_bare=False)), "imports": len(work.snapshot.imports)}
-
-
-def update_pages(work: Work) -> Summary:
-    """Read only the pages that the new imports touch, and take the others as they were."""
-    touched = Snapshot(work.snapshot.imports[work.inputs["earlier_pages"].summary["imports"] :]).capture_files
-    live = work.query(
-        "scratch/live",
-        as_of.live_pages(work.window, with_bare=False, only_touched=True),
-        captures=work.snapshot.capture_files,
-        contents=as_of.content_files(work.snapshot, work.scratch),
-        touched=touched,
-    )
-    return {"pages": work.call(_replace_touched, touched, live), "imports": len(work.snapshot.imports)}
-
-
-def _replace_touched(job: Job, touched: list[Path], live: list[Path]) -> int:
-    def untouched() -> pa.Table:
-        earlier = job.inputs["earlier_pages"].table("pages")
-        return earlier.filter(pc.invert(pc.is_in(earlier["page"], tables.read(touched, ["page"])["page"])))
-
-    kept, fresh = side_by_side(untouched, lambda: _with_sites(tables.read(live)))
-    pages = pa.concat_tables([kept, fresh.cast(kept.schema)]).combine_chunks().sort_by("page")
-    tables.write(pages, part(job.out, "pages"), **tables.QUICK)
-    return len(pages)
+    return {"pages": tables.n_rows(_live(work, "pages", with_bare=False))}
 
 
 def build_labels(work: Work) -> Summary:
