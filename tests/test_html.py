@@ -23,6 +23,19 @@ def test_main_text_leaves_out_furniture_but_links_keep_it():
     assert "Accept cookies" in extract(PAGE, main=False).text
 
 
+@pytest.mark.parametrize(
+    ("head", "description"),
+    [
+        ('<meta property=og:description content=Og><meta name=Description content=" Tea &amp;\n cake">', "Tea & cake"),
+        ('<meta name=description content=" "><meta property=og:description content=Og>', "Og"),
+        ("<meta name=description><meta name=keywords content=tea>", ""),
+    ],
+)
+def test_the_description_is_kept_apart_from_the_text(head, description):
+    page = extract(f"{head}<p>Shop".encode())
+    assert (page.description, page.text) == (description, "Shop")
+
+
 def test_a_page_that_is_only_a_menu_keeps_it():
     assert extract(b"<nav><a href=a>One</a> <a href=b>Two</a></nav>").text.split() == ["One", "Two"]
 

@@ -27,11 +27,12 @@ _NOTHING = np.zeros(3, np.uint8)
 
 
 def extract(bodies: Iterable[bytes], charsets: Iterable[str | None], main: bool) -> tuple[pa.Table, Counter[str]]:
-    """Each page's `title`, `text`, `base`, `hrefs` and `anchors`, and the number of pages with each problem.
+    """Each page's `title`, `description`, `text`, `base`, `hrefs` and `anchors`, and a count of pages by problem.
 
     With `main`, leave out menus, footers and banners, unless the page is little else.
     """
-    pages = [_read(body, charset, main) for body, charset in zip(bodies, charsets, strict=True)]
+    found = [_read(body, charset, main) for body, charset in zip(bodies, charsets, strict=True)]
+    pages = [page for page, _ in found]
     data = np.concatenate([_NOTHING[:0], *pages])
     ends = np.flatnonzero(data == 0)
     offsets = np.append(0, np.column_stack([ends, ends + 1]))  # Field n is value 2n, and the next is its zero byte.
@@ -48,6 +49,7 @@ def extract(bodies: Iterable[bytes], charsets: Iterable[str | None], main: bool)
     bases = fields(firsts + 2)
     columns = {
         "title": pc.utf8_slice_codeunits(fields(firsts), 0, 500),
+        "description": pa.array([description for _, description in found], pa.string()),
         "text": values.take(bounds[1:] - 2),
         "base": pc.if_else(pc.equal(bases, ""), None, bases),
         "hrefs": pa.ListArray.from_arrays(starts, fields(hrefs)),
@@ -60,14 +62,24 @@ def extract(bodies: Iterable[bytes], charsets: Iterable[str | None], main: bool)
     return pa.table(columns), +Counter(problems)
 
 
-def _read(body: bytes, charset: str | None, main: bool) -> np.ndarray:
+def _read(body: bytes, charset: str | None, main: bool) -> tuple[np.ndarray, str]:
     if headers := _HTTP_BLOCK.match(body):  # Some collections keep the response's headers before the page.
         declared = _CHARSET.search(headers[0])
         body, charset = body[headers.end() :], charset or (declared[1].decode() if declared else None)
     if _is_too_deep(body):
-        return _NOTHING
-    root = LexborHTMLParser(as_text(body, charset), options=LexborDocumentOptions.WO_EVENTS).root
-    return markup.read(np.frombuffer(((root and root.html) or "").encode(), np.uint8), main)
+        return _NOTHING, ""
+    tree = LexborHTMLParser(as_text(body, charset), options=LexborDocumentOptions.WO_EVENTS)
+    return markup.read(np.frombuffer(((tree.root and tree.root.html) or "").encode(), np.uint8), main), _description(
+        tree
+    )
+
+
+def _description(tree: LexborHTMLParser) -> str:
+    for selector in ('meta[name="description" i]', 'meta[property="og:description" i]'):
+        for meta in tree.css(selector):
+            if words := (meta.attrs.get("content") or "").split():
+                return " ".join(words)[:1_000]
+    return ""
 
 
 def _is_too_deep(body: bytes) -> bool:
