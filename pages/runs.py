@@ -10,16 +10,14 @@ from crawlscope.runs.graph import Graph
 from crawlscope.runs.history import Run
 from crawlscope.settings import Settings
 from crawlscope.ui import report, state, waiting, widgets
+from crawlscope.ui.text import plain
 
 
 def has_newer(run: Run) -> bool:
     """Whether the run would come out otherwise on all of today's imports."""
-    store = state.store()
-    return (
-        not Graph(store, store.snapshot())
-        .node(run.step, Settings.restored(run.settings))
-        .key.startswith(f"{run.step}-{run.id}")
-    )
+    store, settings = state.store(), Settings.restored(run.settings)
+    then, now = (Graph(store, store.snapshot(numbers)).node(run.step, settings) for numbers in (run.imports, None))
+    return then.key != now.key
 
 
 def reopen(run: Run) -> None:
@@ -37,7 +35,9 @@ def actions(run: Run, side: str) -> None:
     view = View(Graph(store, store.snapshot(run.imports)), Settings.restored(run.settings))
     buttons = st.container(horizontal=True)
     buttons.button("Reopen", key=f"reopen:{side}", on_click=reopen, args=(run,))
-    if waiting.need(*report.steps_for(view, run.step), view=view, keep_last=False, slot=side):
+    if run.caveat:
+        st.caption(run.caveat)
+    elif waiting.need(*report.steps_for(view, run.step), view=view, keep_last=False, slot=side):
         buttons.download_button(
             "Download report",
             lambda: report.as_html(view, [run.step]),
@@ -48,6 +48,8 @@ def actions(run: Run, side: str) -> None:
 
 
 widgets.heading("Runs", "Every classifier and topic model of this corpus, with its settings, data and scores.")
+for problem in history.problems(state.store()):
+    st.warning(plain(problem))
 runs = {run.id: run for run in history.past_runs(state.store())}
 if not runs:
     st.info("There are no runs yet. Train a classifier or fit topics, and they are listed here.")

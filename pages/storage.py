@@ -30,7 +30,7 @@ widgets.heading("Storage", "What this corpus keeps on disk.")
 confirming.show_outcome()
 store = state.store()
 corpus, import_ids = Corpus(store.name, store.workspace), store.import_ids()
-if not import_ids:
+if not store.folder.exists():
     st.info(plain(f"There is no corpus {store.name}. Choose another in the sidebar, or add data."))
     st.page_link("pages/add_data.py", label="Add data", icon=":material/upload:")
     st.stop()
@@ -45,16 +45,19 @@ widgets.metrics(
     {"Space saved": "By storing each content once, and compressing it."},
 )
 st.subheader("Imports", anchor=False)
-widgets.table(storage.imports(store), "imports", most=8)
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    number = st.selectbox("Import", sorted(import_ids, reverse=True), width=160)
-    confirming.ask(
-        "Undo it",
-        f"Import {number} will be removed for good. Content that another import points to stays.",
-        f"Undo import {number}",
-        import_ids[number],
-        partial(undo, corpus, number, import_ids[number]),
-    )
+if import_ids:
+    widgets.table(storage.imports(store), "imports", most=8)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        number = st.selectbox("Import", sorted(import_ids, reverse=True), width=160)
+        confirming.ask(
+            "Undo it",
+            f"Import {number} will be removed for good, with the results made from it. Content that another import points to stays.",
+            f"Undo import {number}",
+            import_ids[number],
+            partial(undo, corpus, number, import_ids[number]),
+        )
+else:
+    st.caption("There are none.")
 
 left, right = st.columns(2, gap="large")
 with left:

@@ -20,7 +20,8 @@ from crawlscope.sources import files
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.sample import DATES, FASHION, RISING_TERM
 from crawlscope.store import contents, schema
-from crawlscope.store.importing import Source, add_import
+from crawlscope.store.importing import add_import
+from crawlscope.store.origins import Source
 
 
 def texts(corpus, **settings):
@@ -104,7 +105,8 @@ from crawlscope.progress import Progress
 from crawlscope.sources import files
 from crawlscope.sources.options import ImportOptions
 from crawlscope.store import contents, schema
-from crawlscope.store.importing import Source, add_import
+from crawlscope.store.importing import add_import
+from crawlscope.store.origins import Source
 from crawlscope.store.workspace import Store
 import pandas
 
@@ -224,9 +226,9 @@ def test_labels_add_up_the_users_override_and_extra_columns_serve(corpus, add):
 def test_a_newer_format_is_refused(corpus, add, tmp_path):
     add(url=["a.example"], text=["x"])
     record = next(corpus.store.folder.glob("imports/*/import.json"))
-    (record.parents[1] / "000002-next").mkdir()
-    (record.parents[1] / "000002-next" / "import.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(InputError, match=r"store format 2.*Upgrade"):
+    (folder := record.parents[1] / "000002-0123456789ab").mkdir()
+    (folder / "import.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(InputError, match=r"store format 3.*Upgrade"):
         corpus.pages()
 
 

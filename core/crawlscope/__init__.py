@@ -1,3 +1,3 @@
 """Explore a part of the web. The Python API is `crawlscope.api`."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -11,7 +11,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,9 @@ import pyarrow as pa
 from crawlscope.engines.config import EngineConfig
 from crawlscope.errors import InputError, MissingDataError
 from crawlscope.explore import captures, links, pages, predictions, topics
+from crawlscope.explore.imported import Imported
 from crawlscope.explore.view import View
+from crawlscope.paths import local_path
 from crawlscope.progress import Progress
 from crawlscope.queries import PageQuery
 from crawlscope.results import Result
@@ -29,8 +31,10 @@ from crawlscope.runs.graph import Graph, Node
 from crawlscope.runs.history import Run, past_runs
 from crawlscope.settings import Settings
 from crawlscope.sources.options import ImportOptions
-from crawlscope.store.importing import Source, add_import, undo_import
+from crawlscope.store.importing import add_import
+from crawlscope.store.origins import Source
 from crawlscope.store.snapshot import Import
+from crawlscope.store.undoing import undo_import
 from crawlscope.store.workspace import DEFAULT_CORPUS, Store, workspace_folder
 
 if TYPE_CHECKING:
@@ -43,19 +47,6 @@ EVERYTHING = (
     "catalog", "vocabulary", "features", "classifier", "topics", "topic_map", "topic_profile", "links", "ranks",
     "word_index", "clusters",
 )  # fmt: skip
-
-
-@dataclass(frozen=True)
-class Imported:
-    """What an import brought. `number` is None if all of it had been imported before."""
-
-    number: int | None = None
-    pages: int = 0
-    captures: int = 0
-    links: int = 0
-    ties: int = 0
-    skipped: dict[str, int] = field(default_factory=dict)
-    examples: dict[str, list[str]] = field(default_factory=dict)
 
 
 class Corpus:
@@ -73,6 +64,7 @@ class Corpus:
         self.config = engine if isinstance(engine, EngineConfig) else EngineConfig(engine)
         self.imports, self.progress = imports, progress or Progress()
         self.on_plan: Callable[[list[planner.Planned]], None] = lambda _: None
+        self.on_landed: Callable[[Imported], None] = lambda _: None  # Before the links of an import are counted.
 
     # Steps
 
@@ -118,25 +110,21 @@ class Corpus:
 
     def _import(self, sources: Sequence[Source], note: str = "") -> Imported:
         with ahead.extracting(self.store, self.config, self.progress) as on_full:
-            made = add_import(self.store, sources, self.progress, note, on_full)
+            if made := add_import(self.store, sources, self.progress, note, on_full):
+                self.on_landed(Imported.of([made]))
         return self._describe([made.number] if made else [])
 
     def _describe(self, numbers: list[int]) -> Imported:
+        """These imports' figures, with their links counted."""
         if not numbers:
             return Imported()
         view = View(Graph(self.store, self.store.snapshot(numbers)), Settings(), self._compute)
-        made = view.graph.snapshot.imports
-        skipped = sum((Counter(one.skipped) for one in made), Counter[str]())
-        n_links = 0
-        if view.allows("links"):
-            index = view.get("links").summary
-            n_links = index["links"]
-            skipped += Counter(
-                view.get("extract").summary | {"a link whose target is not valid": index["invalid_targets"]}
-            )
-        skipped += Counter({"a revisit whose content no import has brought yet": sum(one.dangling for one in made)})
-        totals = {name: sum(getattr(one, name) for one in made) for name in ("pages", "captures", "ties")}
-        return Imported(numbers[-1], links=n_links, skipped=dict(skipped), examples=made[-1].examples, **totals)
+        imported = Imported.of(view.graph.snapshot.imports)
+        if not view.allows("links"):
+            return replace(imported, links=0)
+        index = view.get("links").summary
+        problems = view.get("extract").summary | {"a link whose target is not valid": index["invalid_targets"]}
+        return replace(imported, links=index["links"], skipped=dict(Counter(imported.skipped) + Counter(problems)))
 
     def add(
         self,
@@ -177,7 +165,8 @@ class Corpus:
             source = wikispeedia.download(client, self.store.workspace, base_url or wikispeedia.BASE_URL)
         return self._import([source], wikispeedia.NOTE)
 
-    def undo(self, number: int) -> Import:
+    def undo(self, number: int) -> Import | None:
+        """Withdraw an import, with the results that were computed from it. Returns it, unless its record is damaged."""
         return undo_import(self.store, number)
 
     def delete(self) -> None:
@@ -190,7 +179,7 @@ class Corpus:
         from crawlscope.sources import directory
         from crawlscope.sources.client import Client
 
-        path = Path(source).expanduser()
+        path = local_path(source)
         if str(source) == "curlie" and not path.exists():
             with Client(self.progress) as client:
                 saved = self.store.workspace / "downloads" / "curlie-rdf-all.tar.gz"

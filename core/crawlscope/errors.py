@@ -2,6 +2,8 @@
 
 import errno
 
+OUT_OF_MEMORY = "The machine ran out of memory. Work on a sample, raise the number of shards, or use a Spark cluster."
+
 
 class CrawlscopeError(Exception):
     """Base class of every error that is shown without a traceback."""
@@ -13,6 +15,10 @@ class InputError(CrawlscopeError):
 
 class MissingDataError(CrawlscopeError):
     """The corpus lacks what a step needs, such as text, labels or links."""
+
+
+class DamagedError(CrawlscopeError):
+    """A file of the corpus cannot be read."""
 
 
 class EngineError(CrawlscopeError):
@@ -34,7 +40,7 @@ def explain(error: BaseException) -> str | None:
     if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "No space left on device" in str(error):
         return "The disk is full. Nothing stored was changed. Free some space, or clear cached results, and try again."
     if isinstance(error, MemoryError):
-        return "The machine ran out of memory. Work on a sample, raise the number of shards, or use a Spark cluster."
+        return OUT_OF_MEMORY
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return None

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from crawlscope import tables
 from crawlscope.errors import InputError
+from crawlscope.paths import local_path
 
 
 def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -38,7 +39,7 @@ FORMATS = {".csv": as_csv, ".parquet": as_parquet}
 
 
 def check_name(path: Path) -> None:
-    if path.suffix.lower() not in FORMATS:
+    if local_path(path).suffix.lower() not in FORMATS:
         raise InputError(f"{path} must end in .csv or .parquet.")
 
 

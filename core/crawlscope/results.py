@@ -4,7 +4,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,9 @@ import pyarrow as pa
 import xxhash
 
 from crawlscope import tables
+from crawlscope.errors import CrawlscopeError
+
+_MARK = "begun"
 
 
 def part(folder: Path, name: str, number: int = 0) -> Path:
@@ -54,20 +57,33 @@ def drafting(folder: Path) -> Iterator[Path]:
     """A scratch folder beside `folder`, removed unless it was published."""
     draft = folder.with_name(f"draft-{uuid.uuid4().hex}")
     draft.mkdir(parents=True)
+    (draft / _MARK).touch()
     try:
         yield draft
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def publish(draft: Path, folder: Path, summary: dict[str, Any], engine: str, seconds: float) -> None:
-    """Record what each file holds, then rename the draft. If another process got there first, its result stands."""
+def was_cleared(draft: Path) -> bool:
+    """Whether a draft was removed. Tasks may have made its folder again, with only a part of its files."""
+    return not (draft / _MARK).exists()
+
+
+def publish(
+    draft: Path, folder: Path, summary: dict[str, Any], engine: str, seconds: float, imports: Sequence[str] = ()
+) -> None:
+    """Record what each file holds, then rename the draft. If another process got there first, its result stands.
+
+    `imports` are the ids of those whose files the result was made from.
+    """
     files = {
         path.relative_to(draft).as_posix(): [path.stat().st_mtime_ns, path.stat().st_size, file_digest(path)]
         for path in draft.glob("*/part-*.parquet")
     }
     record = {"summary": summary, "engine": engine, "seconds": seconds, "made_at": time.time(), "files": files}
-    tables.write_json(record, draft / "result.json")
+    tables.write_json(record | {"imports": list(imports)}, draft / "result.json")
+    if was_cleared(draft):
+        raise CrawlscopeError("The cached results were cleared while this one was computed. Run it again.")
     try:
         draft.rename(folder)
     except OSError:
@@ -87,6 +103,18 @@ def load(folder: Path) -> Result | None:
         pass
     shutil.rmtree(folder, ignore_errors=True)
     return None
+
+
+def remove_readers(cache: Path, imports: set[str]) -> None:
+    """Remove the results that were made from any of these imports, or may have been. Drafts go first."""
+    for folder in [*cache.glob("draft-*"), *cache.glob("*-*")]:
+        try:
+            is_reader = not imports.isdisjoint(tables.read_json(folder / "result.json")["imports"])
+        except (OSError, ValueError, KeyError):
+            is_reader = True
+        if is_reader:
+            with suppress(FileNotFoundError):
+                shutil.rmtree(folder.rename(cache / f"removed-{uuid.uuid4().hex}"), ignore_errors=True)
 
 
 def _intact(path: Path, written_ns: int, size: int, digest: str) -> bool:

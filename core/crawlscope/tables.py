@@ -15,6 +15,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
+from crawlscope.errors import OUT_OF_MEMORY, EngineError
+
 Files = Sequence[Path]
 Row = dict[str, Any]
 ROW_GROUP_ROWS = 32_768
@@ -105,9 +107,17 @@ def bind(connection: duckdb.DuckDBPyConnection, sql: str, tables: Mapping[str, F
             scan = f"given_{name}"
         else:
             paths = ", ".join(literal(glob.escape(str(path))) for path in source)
-            scan = f"(from read_parquet([{paths}], hive_partitioning = false))"
+            scan = f"(from read_parquet([{paths}], hive_partitioning = false, union_by_name = true))"
         sql = sql.replace(f"{{{name}}}", scan)
     return sql
+
+
+@contextmanager
+def memory_explained() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.OutOfMemoryException:
+        raise EngineError(OUT_OF_MEMORY) from None
 
 
 @cache
@@ -117,5 +127,5 @@ def _shared() -> duckdb.DuckDBPyConnection:
 
 def select(sql: str, values: Sequence[Any] = (), **tables: Files | pa.Table) -> pa.Table:
     """Run a query in this process. Users' text goes in `values`, never in the SQL."""
-    with _shared().cursor() as cursor:
+    with _shared().cursor() as cursor, memory_explained():
         return cursor.sql(bind(cursor, sql, tables), params=list(values) or None).to_arrow_table()

@@ -148,6 +148,18 @@ def _site_of_host(host: str) -> str | None:
     return _suffixes().privatesuffix(name) or name
 
 
+def is_host(name: str) -> bool:
+    """Whether a folder's name is that of a host, with or without a port."""
+    if not (found := re.fullmatch(r"((?:[a-z0-9-]+\.)*([a-z0-9-]+))(:\d+)?", name)):
+        return False
+    host, last, port = found.groups()
+    if "." not in host:
+        return host == "localhost" and port is not None
+    is_number = re.fullmatch(r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}\d{1,3}", host)
+    is_reserved = last in ("example", "test", "localhost", "local", "internal")
+    return bool(is_number or is_reserved or _suffixes().privatesuffix(host, accept_unknown=False))
+
+
 def site_of(page: str) -> str | None:
     """The registered domain of a page key. None for a page that has no address on a network."""
     if page.startswith(("row:", "file:")):

@@ -25,18 +25,12 @@ def show_import(output: "Output", imported: "Imported", **more: Any) -> None:
 
     if output.as_json:
         output.json(asdict(imported) | more)
-    elif imported.number is None:
-        click.echo("Nothing new: all of this was imported before.")
-    else:
-        click.echo(
-            f"Import {imported.number}: {imported.pages:,} pages, {imported.captures:,} captures, "
-            f"{imported.links:,} links"
-        )
-        for reason, count in imported.skipped.items():
-            example = "".join(f" (such as {printable(one)})" for one in imported.examples.get(reason, [])[:1])
-            click.echo(f"Skipped {count:,}: {reason}{example}")
-        if imported.ties:
-            click.echo(f"{imported.ties:,} pages came with several contents for one time; the longest is read.")
+        return
+    for sentence in [imported.headline, *imported.remarks]:
+        click.echo(printable(sentence))
+    for reason, count in imported.skipped.items():
+        example = "".join(f" (such as {printable(one)})" for one in imported.examples.get(reason, [])[:1])
+        click.echo(f"Skipped {count:,}: {reason}{example}")
 
 
 @command("import")

@@ -42,7 +42,8 @@ def list_imports(corpus: "Corpus", output: "Output") -> None:
 @click.argument("number", type=int)
 def undo(corpus: "Corpus", output: "Output", number: int) -> None:
     """Withdraw an import. Content that another import points to stays."""
-    output.record({"undone": number, "captures": corpus.undo(number).captures})
+    undone = corpus.undo(number)
+    output.record({"undone": number, "captures": undone and undone.captures})
 
 
 @command()
@@ -70,10 +71,13 @@ def cache(corpus: "Corpus", output: "Output", clear: bool) -> None:
 def runs(corpus: "Corpus", output: "Output") -> None:
     """List past runs, with the command that reproduces each."""
     from crawlscope.explore import storage
+    from crawlscope.runs import history
 
+    for problem in history.problems(corpus.store):
+        click.echo(problem, err=True)
     if output.as_json:
         found = corpus.runs()[: output.limit or None]
-        output.json([asdict(one) | {"command": one.command(corpus.store)} for one in found])
+        output.json([asdict(one) | {"command": one.command(corpus.store), "note": one.caveat} for one in found])
     else:
         output.table(storage.runs(corpus.store))
 

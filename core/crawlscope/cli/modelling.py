@@ -10,6 +10,7 @@ from crawlscope.cli import options
 from crawlscope.cli.collecting import show_import
 from crawlscope.cli.options import MODELS, TERMS, command, declared, settings, table_options
 from crawlscope.errors import InputError
+from crawlscope.paths import local_path
 from crawlscope.settings import Settings
 from crawlscope.sources.options import ImportOptions
 
@@ -41,6 +42,8 @@ def run(corpus: "Corpus", output: "Output", paths: tuple[str, ...] = (), **given
         if not output.as_json:
             show_import(output, imported)
     found = corpus.run(**given)
+    if problem := corpus.store.notes_problem():
+        click.echo(problem, err=True)
     corpus.store.save_note(
         "settings", Settings.restored(corpus.store.notes().get("settings", {})).replace(**given).changed()
     )
@@ -194,11 +197,12 @@ def report(corpus: "Corpus", output: "Output", file: Path, identifier: str = "",
     from crawlscope.runs import history
     from crawlscope.ui import report as writing
 
-    steps: tuple[str, ...] = ("classifier", "topics")
+    file, steps, remark = local_path(file), ["classifier", "topics"], ""
     if identifier:
         past = history.find(corpus.store, identifier)
-        corpus.imports, given, steps = past.imports, past.changed | given, (past.step,)
-    file.write_text(writing.as_html(corpus.view(**given), steps), encoding="utf-8")
+        corpus.imports, given, steps = past.imports, past.changed | given, [past.step]
+        remark = past.caveat and f"{past.caveat} This report was computed anew."
+    file.write_text(writing.as_html(corpus.view(**given), steps, remark), encoding="utf-8")
     output.record({"report": str(file)})
 
 

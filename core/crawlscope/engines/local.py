@@ -71,6 +71,7 @@ class LocalEngine:
             parquet.replacing(part(out.parent, out.name)) as path,
             _database(self.workspace, n_cores()).cursor() as connection,
             interrupting(progress, connection.interrupt),
+            parquet.memory_explained(),
         ):
             connection.execute(
                 f"copy ({parquet.bind(connection, sql, tables)}) to {parquet.literal(str(path))} "

@@ -183,7 +183,7 @@ class SparkEngine:
 
     def _bind_python(self, rdd: RDD) -> None:
         """Have a local session's workers run this Python for our tasks, as the one on the PATH may lack Crawlscope."""
-        if self.is_borrowed and re.fullmatch(r"local(\[.*\])?", self._context.master):
+        if self.is_borrowed and re.fullmatch(r"local(\[.*\])?", str(self._context.master)):
             with _lock:
                 theirs, self._context.pythonExec = self._context.pythonExec, sys.executable
                 try:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from crawlscope import sorted_table
+from crawlscope import sorted_table, tables
 from crawlscope.errors import InputError
-from crawlscope.store import times
+from crawlscope.store import damage, times
 from crawlscope.store.as_of import Window
 from crawlscope.store.contents import packs_holding
 from crawlscope.store.schema import Kind
@@ -34,10 +34,21 @@ _TIMELINE = pa.schema(
 def seen(snapshot: Snapshot, page: str, window: Window) -> list[Row]:
     """A page's captures up to the end of the window, oldest first. Labels alone are no capture."""
     columns = ["capture", "url", "time", "kind", "status", "location", "content", "links"]
-    found = [row for path in snapshot.capture_files for row in sorted_table.opened([path]).find("page", page, columns)]
-    found = [row for row in found if row["kind"] not in (Kind.LABELS, Kind.OVERRIDE)]
+    with damage.named(snapshot):
+        files = [sorted_table.opened([path]) for path in snapshot.capture_files]
+        found = [row for file in files for row in file.find("page", page, columns)]
+        withdrawn = _withdrawn(snapshot, [row["capture"] for row in found])
+    found = [row for row in found if row["kind"] not in (Kind.LABELS, Kind.OVERRIDE, Kind.FILLER)]
+    found = [row for row in found if row["capture"] not in withdrawn]
     found = [row for row in found if window.end is None or row["time"] is None or row["time"] <= window.end]
     return sorted(found, key=lambda row: (row["time"] is not None, row["time"] or 0, row["capture"]))
+
+
+def _withdrawn(snapshot: Snapshot, captures: list[int]) -> set[int]:
+    if not snapshot.correction_files:
+        return set()
+    sql = "select capture from {corrections} where ends is null and capture in (select unnest(?::bigint[]))"
+    return set(tables.select(sql, [captures], corrections=snapshot.correction_files)["capture"].to_pylist())
 
 
 def timeline(snapshot: Snapshot, url: str, as_of: str = "") -> pa.Table:
@@ -62,8 +73,9 @@ def text_of(snapshot: Snapshot, content: int | None, text: str = "main") -> str:
     from crawlscope.text.captures import texts_of
 
     for pack in packs_holding(snapshot.packs, pa.array([content], pa.int64())):
-        stored = sorted_table.opened([pack.path])
-        rows = stored.rows(stored.span("content", content))
+        with damage.named(snapshot):
+            stored = sorted_table.opened([pack.path])
+            rows = stored.rows(stored.span("content", content))
         if not len(rows):
             raise InputError("That capture's import has been undone.")
         return texts_of(rows.append_column("kind", pa.array([pack.kind])), text)[0].as_py()

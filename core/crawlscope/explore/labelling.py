@@ -13,21 +13,25 @@ from crawlscope.progress import Progress
 from crawlscope.queries import PageQuery
 from crawlscope.sources.directory import Directory
 from crawlscope.store import labels
-from crawlscope.store.importing import Source, add_import
+from crawlscope.store.importing import add_import
+from crawlscope.store.origins import Source
 from crawlscope.store.schema import Kind, incoming
 
 _STRINGS = pa.list_(pa.string())
 
 
-def _add(view: View, rows: pa.Table, kind: Kind, name: str, note: str = "") -> int:
-    batch = incoming(url=rows["url"], labels=rows["labels"], kind=pa.repeat(kind.value, len(rows)))
+def _add(view: View, batch: pa.Table, name: str, note: str = "") -> int:
     add_import(view.graph.store, [Source(name, uuid.uuid4().hex, lambda _: [(name, batch)])], Progress(), note)
-    return len(rows)
+    return len(batch)
 
 
-def _labelled(found: pa.Table, names: list[str]) -> pa.Table:
+def _captures(found: pa.Table, page_labels: pa.Array, kind: Kind) -> pa.Table:
+    return incoming(url=found["url"], labels=page_labels, kind=pa.repeat(kind.value, len(found)))
+
+
+def _labelled(found: pa.Table, names: list[str], kind: Kind = Kind.OVERRIDE) -> pa.Table:
     tidied = [label for name in names if (label := labels.tidy(name))]
-    return pa.table({"url": found["url"], "labels": pa.array([tidied] * len(found), _STRINGS)})
+    return _captures(found, pa.array([tidied] * len(found), _STRINGS), kind)
 
 
 def set_labels(view: View, url: str, names: list[str]) -> int:
@@ -36,11 +40,11 @@ def set_labels(view: View, url: str, names: list[str]) -> int:
     found = catalog.rows(catalog.span("page", urls.key_of(url)), ["url"])
     if not len(found):
         raise InputError(f"The corpus has no page {url}.")
-    return _add(view, _labelled(found, names), Kind.OVERRIDE, f"Your label for {url}")
+    return _add(view, _labelled(found, names), f"Your label for {url}")
 
 
 def by_rule(view: View, query: PageQuery, names: list[str], otherwise: str = "") -> int:
-    """Replace the labels of the pages that match, and give `otherwise` to the other pages that have none."""
+    """Replace the labels of the pages that match, and give `otherwise` to the others until they get one."""
     rule = ", ".join(f"{name} {value}" for name, value in query.changed().items())
     if not rule:
         raise InputError("Give a rule: a site, a path prefix, words, a label, a language, a topic or a cluster.")
@@ -50,13 +54,9 @@ def by_rule(view: View, query: PageQuery, names: list[str], otherwise: str = "")
     rows = [_labelled(found, names)]
     if labels.tidy(otherwise):
         sql = "select url from {catalog} anti join {found} using (page) where len(labels) = 0"
-        rows.append(
-            _labelled(
-                tables.select(sql, catalog=view.get("catalog").files("pages"), found=found.select(["page"])),
-                [otherwise],
-            )
-        )
-    _add(view, pa.concat_tables(rows), Kind.OVERRIDE, f"Your labels by rule: {rule}")
+        others = tables.select(sql, catalog=view.get("catalog").files("pages"), found=found.select(["page"]))
+        rows.append(_labelled(others, [otherwise], Kind.FILLER))
+    _add(view, pa.concat_tables(rows), f"Your labels by rule: {rule}")
     return len(found)
 
 
@@ -78,5 +78,5 @@ def from_directory(view: View, directory: Directory) -> int:
     )
     if not len(found):
         raise InputError(f"{directory.saved.summary['name']} lists none of this corpus's pages with a category.")
-    rows = pa.table({"url": found["url"], "labels": pc.cast(found["labels"], _STRINGS)})
-    return _add(view, rows, Kind.LABELS, f"Labels from {directory.saved.summary['name']}", directory.attribution)
+    rows = _captures(found, pc.cast(found["labels"], _STRINGS), Kind.LABELS)
+    return _add(view, rows, f"Labels from {directory.saved.summary['name']}", directory.attribution)

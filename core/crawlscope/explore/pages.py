@@ -12,7 +12,7 @@ from crawlscope.explore import postings
 from crawlscope.explore.view import View
 from crawlscope.queries import PageQuery
 from crawlscope.results import part
-from crawlscope.store import labels
+from crawlscope.store import damage, labels
 from crawlscope.store.contents import packs_holding
 from crawlscope.tables import Row
 from crawlscope.urls import key_of
@@ -117,7 +117,8 @@ def texts(view: View, contents: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
     ):
         if files:
             sql = f"select content, {column} as text from {{files}} where content in ({condition})"
-            found.append(tables.select(sql, files=files, wanted=pa.table({"content": wanted})))
+            with damage.named(view.graph.snapshot):
+                found.append(tables.select(sql, files=files, wanted=pa.table({"content": wanted})))
     rows = pa.concat_tables([one.cast(pa.schema({"content": pa.int64(), "text": pa.large_string()})) for one in found])
     return rows["text"].take(pc.index_in(contents, rows["content"]))
 

@@ -21,7 +21,8 @@ from crawlscope.sources.client import Client
 from crawlscope.sources.commoncrawl.index import cache_folder, choose_crawl
 from crawlscope.sources.commoncrawl.options import Service
 from crawlscope.sources.options import ImportOptions
-from crawlscope.store.importing import Batch, Source, add_import
+from crawlscope.store.importing import add_import
+from crawlscope.store.origins import Batch, Source
 from crawlscope.store.skips import Skips
 from crawlscope.store.workspace import Store
 from crawlscope.tables import Row
@@ -88,12 +89,13 @@ def sift(view: View, sources: Iterable[Source], into: Store, progress: Progress)
         skips, before = Skips(), tally.accepted
         batches = _accepted(view, source, tally, progress, skips)
         fingerprint = f"{key} {source.fingerprint}"
-        if any(fingerprint in one.sources for one in into.snapshot().imports):
+        if any(version.fingerprint == fingerprint for version in into.snapshot().sources):
             continue
         first = next((batch for batch in batches if tally.accepted > before), None)
         if first is not None:
             rest = itertools.chain([first], batches)
-            add_import(into, [Source(source.name, fingerprint, partial(lambda rows, _: rows, rest))], progress, note)
+            accepted = Source(source.name, fingerprint, partial(lambda rows, _: rows, rest), folder=source.folder)
+            add_import(into, [accepted], progress, note)
         tally.skipped = dict(skips.counts + type(skips.counts)(tally.skipped))
     return tally
 

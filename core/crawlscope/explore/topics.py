@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from crawlscope.errors import InputError
-from crawlscope.explore import pages
+from crawlscope.explore import earlier_names, pages
 from crawlscope.explore.view import View
 from crawlscope.models.topic_model import TopicModel
 
@@ -15,9 +15,18 @@ def _note(view: View) -> str:
 
 def overview(view: View) -> pa.Table:
     """One row for each topic. `name` is the user's, or else its first three terms."""
-    rows, given = view.get("topics").table("topics"), view.graph.store.notes().get(_note(view), {})
+    rows, store = view.get("topics").table("topics"), view.graph.store
+    given = store.notes().get(_note(view))
+    if given is None and (given := earlier_names.matched(store, rows["terms"].to_pylist())):
+        store.save_note(_note(view), given)  # The earlier model is in the cache, which may be cleared.
     names = [given.get(str(row["topic"])) or ", ".join(row["terms"][:3]) for row in rows.to_pylist()]
     return rows.add_column(1, "name", pa.array(names, pa.string()))
+
+
+def names_set_aside(view: View) -> list[str]:
+    """Names from an earlier version that no topic of this model bears."""
+    borne = overview(view)["name"].to_pylist()
+    return [name for name in earlier_names.every(view.graph.store) if name not in borne]
 
 
 def titles(view: View) -> dict[int, str]:

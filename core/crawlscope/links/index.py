@@ -19,7 +19,7 @@ from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.links.reading import read_partition
 from crawlscope.results import part
 from crawlscope.store import as_of
-from crawlscope.store.snapshot import Pack
+from crawlscope.store.snapshot import Pack, Snapshot
 
 MAX_REDIRECTS = 10
 LOOKUP_ROWS = 2_048
@@ -31,17 +31,17 @@ _EDGES = pa.schema({"target": pa.int32(), "source": pa.int32(), "anchor": pa.str
 
 
 def build(work: Work) -> Summary:
-    snapshot = work.snapshot
-    contents = as_of.content_files(snapshot, work.scratch)
-    live = work.query(
-        "scratch/live", as_of.live_link_captures(work.window), captures=snapshot.capture_files, contents=contents
-    )
-    sources: list[Path | Pack] = [pack for pack in snapshot.packs if pack.kind == "html"]
-    has_html = bool(sources)
-    sources += [path for one in snapshot.imports if one.listed_links or not one.packs for path in one.capture_files]
-    tasks = [(source, live, work.scratch / f"partition-{number}") for number, source in enumerate(sources)]
-    partitions = [folder for folder in work.map(read_partition, tasks, holds_gil=has_html) if folder]
-    ranges, summary = work.call(_number, partitions, snapshot.capture_files, work.window)
+    snapshot, tasks = work.snapshot, list[tuple[Path | Pack, list[Path]]]()
+    if html := [pack for pack in snapshot.packs if pack.kind == "html"]:
+        stored = as_of.files_with_contents(snapshot, work.scratch)
+        live = work.query("scratch/html", as_of.live_html(snapshot, work.window), **stored)
+        tasks += [(pack, live) for pack in html]
+    if lists := [path for one in snapshot.imports if one.listed_links or not one.packs for path in one.capture_files]:
+        live = work.query("scratch/lists", as_of.live_lists(snapshot, work.window), **as_of.files(snapshot))
+        tasks += [(path, live) for path in lists]
+    placed = [(*task, work.scratch / f"partition-{number}") for number, task in enumerate(tasks)]
+    partitions = [folder for folder in work.map(read_partition, placed, holds_gil=bool(html)) if folder]
+    ranges, summary = work.call(_number, partitions, snapshot, work.window)
     return summary | {"links": sum(work.map(_sort_range, list(enumerate(ranges))))}
 
 
@@ -67,7 +67,7 @@ def _nodes(addresses: pa.Table) -> tuple[pa.Table, np.ndarray]:
     return nodes, node_of_spelling[of_address]
 
 
-def _number(job: Job, partitions: list[Path], captures: list[Path], window: as_of.Window) -> tuple[list[Path], Summary]:
+def _number(job: Job, partitions: list[Path], snapshot: Snapshot, window: as_of.Window) -> tuple[list[Path], Summary]:
     """Write the nodes, and deal the edges out, a partition at a time, into ranges of targets with equally many."""
     addresses = [tables.read(part(folder, "addresses")) for folder in partitions] or [_NO_ADDRESSES]
     nodes, numbers = _nodes(pa.concat_tables(addresses))
@@ -80,7 +80,7 @@ def _number(job: Job, partitions: list[Path], captures: list[Path], window: as_o
         tables.write(nodes, part(job.out, "nodes"), **options)
         keys = pa.table({"page": nodes["page"], "node": np.arange(len(nodes), dtype=np.int32)}).sort_by("page")
         tables.write(keys, part(job.out, "keys"), **options)
-        tables.write(_aliases(keys, captures, window), part(job.out, "aliases"), **options)
+        tables.write(_aliases(keys, snapshot, window), part(job.out, "aliases"), **options)
 
     def deal_edges() -> None:
         with ExitStack() as stack:
@@ -129,16 +129,16 @@ def _sort_range(job: Job, number: int, path: Path) -> int:
     return len(distinct)
 
 
-def _aliases(keys: pa.Table, captures: list[Path], window: as_of.Window) -> pa.Table:
+def _aliases(keys: pa.Table, snapshot: Snapshot, window: as_of.Window) -> pa.Table:
     """Nodes that redirect, or differ from a page only by `index.html` or tracking parameters, under that page."""
     moved = tables.select(
         f"""select page, location from (
-                select page, kind, location from {{captures}}
+                select page, kind, location from {as_of.standing(snapshot)}
                 where kind in ('redirect', 'html', 'text', 'gone') and {window.until}
                   and page in (select page from {{captures}} where kind = 'redirect')
-                qualify row_number() over (partition by page order by {as_of.NEWEST}, kind, location) = 1
+                qualify row_number() over (partition by page order by {as_of.NEWNESS} desc, kind, location) = 1
             ) where kind = 'redirect'""",
-        captures=captures,
+        **as_of.files(snapshot),
     )
     redirects = dict(
         zip(moved["page"].to_pylist(), urls.page_keys(moved["location"].combine_chunks())[1].to_pylist(), strict=True)

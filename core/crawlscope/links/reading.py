@@ -34,8 +34,7 @@ Links = tuple[pa.Array, np.ndarray, pa.Array, pa.Array]  # Sources; and for each
 
 def _from_lists(path: Path, live: list[Path]) -> Links:
     rows = tables.read(path, ["capture", "url", "links", "anchors"])
-    wanted = tables.read(live, ["capture", "lists_links"])
-    is_live = pc.is_in(rows["capture"], wanted["capture"].filter(wanted["lists_links"])).to_numpy()
+    is_live = pc.is_in(rows["capture"], tables.read(live)["capture"]).to_numpy()
     sources, links, anchors = (
         column.combine_chunks() for column in (rows if is_live.all() else rows.filter(is_live)).columns[1:]
     )

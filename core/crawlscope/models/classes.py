@@ -91,7 +91,7 @@ def _all_classes(rows: pa.Table, classes: np.ndarray) -> tuple[list[str], int]:
     classes[several] = -1
     used, classes[classes >= 0] = np.unique(classes[classes >= 0], return_inverse=True)
     if len(used) > MAX_CLASSES:
-        raise InputError(
+        raise MissingDataError(
             f"The labels give {len(used):,} classes, and the limit is {MAX_CLASSES}. Choose a positive label."
         )
     return [spelled[name] for name in np.array(sorted(spelled), object)[used]], len(several)

@@ -37,9 +37,9 @@ def build(work: Work) -> Summary:
 def _live_contents(job: Job, snapshot: Snapshot, window: as_of.Window) -> tuple[list[str], Path]:
     """Up to twelve capture days, spread evenly over the time, and each day's live contents."""
     seen = tables.select(
-        f"select distinct time // {times.DAY} as day from {{captures}} where time is not null and "
+        f"select distinct time // {times.DAY} as day from {as_of.standing(snapshot)} where time is not null and "
         f"{window.until} order by 1",
-        captures=snapshot.capture_files,
+        **as_of.files(snapshot),
     )["day"].to_numpy()
     if len(seen) > MAX_DATES:
         seen = np.unique(seen[np.searchsorted(seen, np.linspace(seen[0], seen[-1], MAX_DATES), "right") - 1])
@@ -47,8 +47,8 @@ def _live_contents(job: Job, snapshot: Snapshot, window: as_of.Window) -> tuple[
     for number, day in enumerate(seen.tolist()):
         job.progress.check()
         end = (day + 1) * times.DAY - 1
-        sql = as_of.live_pages(as_of.Window(end=min(end, window.end or end)), with_bare=False)
-        sources = {"captures": snapshot.capture_files, "contents": as_of.content_files(snapshot, job.out / "scratch")}
+        sql = as_of.live_pages(snapshot, as_of.Window(end=min(end, window.end or end)), with_bare=False)
+        sources = as_of.files_with_contents(snapshot, job.out / "scratch")
         found.append(tables.select(f"select content, {number} as day from ({sql}) order by content", **sources))
     tables.write(pa.concat_tables(found), part(job.out / "scratch", "live"))
     return [times.to_day(day * times.DAY) for day in seen.tolist()], part(job.out / "scratch", "live")

@@ -84,6 +84,13 @@ class Node:
                 summary[name] = summary.get(name, 0) + count
         return Result(self.folder, summary, engine, seconds, folders)
 
+    @property
+    def reads(self) -> list[str]:
+        """The ids of the imports whose files this node and those before it read."""
+        snapshots = [node.snapshot for node in self.walk(set())]
+        ids = {one for snapshot in snapshots for one in snapshot.ids}
+        return sorted(ids | {pack.written_by for snapshot in snapshots for pack in snapshot.packs})
+
     def walk(self, seen: set[str]) -> Iterator["Node"]:
         """This node and all before it, inputs first, leaving out keys already seen."""
         if self.key not in seen:

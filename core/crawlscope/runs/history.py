@@ -3,8 +3,10 @@
 import shlex
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
+import crawlscope
 from crawlscope import tables
 from crawlscope.errors import InputError
 from crawlscope.results import Result
@@ -23,6 +25,17 @@ class Run:
     scores: dict[str, float]
     engine: str
     seconds: float
+    version: str = "0.1.0"  # Of the Crawlscope that made it. The first did not record its own.
+
+    @property
+    def caveat(self) -> str:
+        """What to say of a run that today's version might not repeat exactly. Empty for others."""
+        if self.version == crawlscope.__version__:
+            return ""
+        return (
+            f"An earlier version of Crawlscope ({self.version}) made run {self.id}. Its scores are kept as they were; "
+            "the same settings may give others now."
+        )
 
     @property
     def changed(self) -> dict[str, Any]:
@@ -52,14 +65,31 @@ def record(node: Node, result: Result) -> None:
         scores={name: result.summary[name] for name in node.step.scores},
         engine=result.engine,
         seconds=result.seconds,
+        version=crawlscope.__version__,
     )
     tables.write_json(asdict(run), node.store.folder / "runs" / f"{run.id}.json")
 
 
+def _read(path: Path) -> Run | None:
+    try:
+        return Run(**tables.read_json(path))
+    except (ValueError, TypeError):
+        return None
+
+
+def _files(store: Store) -> list[Path]:
+    return sorted(store.folder.glob("runs/[!.]*.json"))
+
+
 def past_runs(store: Store) -> list[Run]:
     """Newest first."""
-    runs = [Run(**tables.read_json(path)) for path in store.folder.glob("runs/*.json")]
-    return sorted(runs, key=lambda run: run.made_at, reverse=True)
+    return sorted(filter(None, map(_read, _files(store))), key=lambda run: run.made_at, reverse=True)
+
+
+def problems(store: Store) -> list[str]:
+    """What to tell the user of the runs that cannot be listed."""
+    damaged = [path for path in _files(store) if _read(path) is None]
+    return [f"{path} is damaged, so its run is not listed. Restore it or delete it." for path in damaged]
 
 
 def find(store: Store, identifier: str) -> Run:

@@ -20,6 +20,7 @@ from crawlscope.runs import history, planner
 from crawlscope.runs.graph import Node
 from crawlscope.runs.planner import Planned
 from crawlscope.settings import Settings
+from crawlscope.store import damage
 from crawlscope.store.snapshot import Pack
 
 STEPS_AT_ONCE_ON_A_CLUSTER = 8
@@ -45,7 +46,7 @@ def _build_pack(
     with results.drafting(folder) as draft:
         started = time.perf_counter()
         summary = _function(function)(PackJob(pack, draft, settings, inputs, progress))
-        results.publish(draft, folder, summary, engine, time.perf_counter() - started)
+        results.publish(draft, folder, summary, engine, time.perf_counter() - started, [pack.written_by])
 
 
 def finished(node: Node) -> Result:
@@ -76,7 +77,8 @@ def build(node: Node, engine: Engine, progress: Progress) -> None:
         work = Work(draft, node.declared, _inputs(node), progress, node.snapshot, node.window, engine)
         summary = _function(node.step.function)(work)
         shutil.rmtree(work.scratch, ignore_errors=True)
-        results.publish(draft, node.folder, summary, engine.name, time.perf_counter() - started)
+        node.store.snapshot(node.pinned.numbers)  # Raises if one of the imports has been undone meanwhile.
+        results.publish(draft, node.folder, summary, engine.name, time.perf_counter() - started, node.reads)
 
 
 def start_engine(name: str, config: EngineConfig, workspace: Path, progress: Progress) -> Engine:
@@ -97,7 +99,30 @@ def run(
     progress: Progress,
     report: Callable[[list[Planned]], None] = lambda _: None,
 ) -> list[Planned]:
-    """Compute what the targets still need. `report` gets the plan at the start and after each step."""
+    """Compute what the targets still need. `report` gets the plan at the start and after each step.
+
+    If the cache is cleared meanwhile, the work starts again.
+    """
+    if not targets:
+        return []
+    store, pinned = targets[0].store, targets[0].pinned
+    while True:
+        store.snapshot(pinned.numbers)  # Raises if one of the imports has been undone.
+        with results.drafting(store.results / "run") as witness:
+            try:
+                with damage.named(pinned):
+                    plan = _run_once(targets, config, progress, report)
+            except Exception:
+                if not results.was_cleared(witness):
+                    raise
+            if not results.was_cleared(witness):
+                return plan
+        progress.check()
+
+
+def _run_once(
+    targets: Sequence[Node], config: EngineConfig, progress: Progress, report: Callable[[list[Planned]], None]
+) -> list[Planned]:
     plan = planner.plan(targets, config)
     waiting = [entry for entry in plan if not entry.cached]
     planner.refuse_if_too_large(waiting, config)

@@ -1,21 +1,21 @@
 """Handing a file, or each member of an archive, to its reader."""
 
+import re
 import tarfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from urllib.parse import quote
 
 import pyarrow as pa
 
+from crawlscope import urls
 from crawlscope.errors import InputError
-from crawlscope.sources import limits, link_lists, payloads, streams, warc
+from crawlscope.sources import documents, limits, link_lists, streams, warc
 from crawlscope.sources.formats import TABLE_READERS, Entry, format_of, is_bookkeeping
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.streams import Stream
 from crawlscope.sources.table_rows import captures_of
-from crawlscope.store import labels
-from crawlscope.store.importing import Batch
+from crawlscope.store.origins import Batch
 from crawlscope.store.schema import Kind
 from crawlscope.store.skips import Skips
 from crawlscope.tables import Row
@@ -35,7 +35,7 @@ def read_entry(stream: Stream, entry: Entry, options: ImportOptions, skips: Skip
     elif kind == "links":
         batches = link_lists.read_link_list(stream, entry.name, options, skips)
     elif kind in ("html", "text"):
-        yield from _document(stream, entry, kind, options, skips)
+        yield from documents.read_document(stream, entry, Kind(kind), options, skips)
     elif entry.depth >= limits.ARCHIVE_DEPTH:
         raise InputError(f"{entry.name} lies inside more than {limits.ARCHIVE_DEPTH} archives, which is the limit.")
     else:
@@ -48,6 +48,9 @@ def read_entry(stream: Stream, entry: Entry, options: ImportOptions, skips: Skip
 
 def read_leniently(stream: Stream, entry: Entry, options: ImportOptions, skips: Skips) -> Iterator[Batch | Row]:
     """As `read_entry`, for one of many files in a folder or an archive: a failure is counted, not raised."""
+    if documents.is_asset(entry.path.name):
+        skips.add(documents.ASSET, entry.name)
+        return
     try:
         yield from read_entry(stream, entry, options, skips)
     except InputError as error:
@@ -55,27 +58,15 @@ def read_leniently(stream: Stream, entry: Entry, options: ImportOptions, skips: 
         skips.add(UNREADABLE, str(error))
 
 
-def _document(stream: Stream, entry: Entry, kind: str, options: ImportOptions, skips: Skips) -> Iterator[Row]:
-    """One page, labelled by the folders that it lies in."""
-    body = stream.read(limits.RECORD_BYTES + 1)
-    if len(body) > limits.RECORD_BYTES:
-        skips.add(limits.TOO_LARGE, entry.name)
-        return
-    if kind == "text":
-        body = payloads.as_text(body, options.encoding).replace("\r\n", "\n").replace("\r", "\n").strip().encode()
-    path = entry.path.with_suffix("") if entry.path.suffix.lower() in streams.PACKED_SUFFIXES else entry.path
-    label = labels.tidy("/".join(path.parts[1:-1]).encode(errors="replace").decode())
-    url = "file:///" + quote(str(path), errors="surrogateescape")
-    yield {"url": url, "kind": Kind(kind), "body": body, "labels": [label] if label else []}
-
-
 def _members(stream: Stream, entry: Entry, kind: str, options: ImportOptions, skips: Skips) -> Iterator[Batch | Row]:
     """Members are read as streams and never written to disk, so their names cannot lead anywhere."""
-    root = entry.path.name.partition(".")[0]
+    stem = re.sub(r"(?i)(?:\.(?:tar|tgz|tbz2?|txz|zip|wacz|gz|bz2|xz|zstd?))+$", "", entry.path.name)
+    name_of_root = stem if urls.is_host(stem) else stem.partition(".")[0] or "files"
+    root = entry.path.parent / name_of_root if entry.depth else PurePosixPath(name_of_root)
 
     def read(name: str, member: object) -> Iterator[Batch | Row]:
         parts = [part for part in PurePosixPath(name.replace("\\", "/")).parts if part not in ("/", "..")]
-        path = PurePosixPath(root, *(parts[1:] if len(parts) > 1 and parts[0] == root else parts))
+        path = PurePosixPath(root, *(parts[1:] if len(parts) > 1 and parts[0] == root.name else parts))
         if not is_bookkeeping(path.relative_to(root)):
             inner = streams.unpacked(member, stream.allowance)  # type: ignore[arg-type]
             yield from read_leniently(inner, Entry(f"{entry.name}: {name}", path, entry.depth + 1), options, skips)

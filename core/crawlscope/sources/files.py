@@ -3,25 +3,29 @@
 import glob
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import pyarrow as pa
 import xxhash
 
+from crawlscope import urls
 from crawlscope.errors import InputError
+from crawlscope.paths import local_path
 from crawlscope.results import file_digest
-from crawlscope.sources import entries, formats, streams
+from crawlscope.sources import documents, entries, formats, streams
 from crawlscope.sources.formats import Entry
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.table_files import BATCH_BYTES, BATCH_ROWS
 from crawlscope.store import times
-from crawlscope.store.importing import Batch, Source
+from crawlscope.store.origins import Batch, Source
 from crawlscope.store.schema import INCOMING
 from crawlscope.store.skips import Skips
 from crawlscope.tables import Row
 
 _SMALL_BYTES = 1 << 20
+_FORMAT_1_DOCUMENTS = (*formats.HTML_SUFFIXES, ".txt", ".text", ".md", "")
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,12 @@ class Found:
     root: Path | None
     is_upload: bool = False  # Then it is known by its name alone, as its folder is temporary.
 
-    @property
+    @cached_property
     def entry(self) -> Entry:
+        if self.is_upload:
+            return Entry(self.file.name, PurePosixPath("uploads", self.file.name))
         root = self.root or self.file.parent
-        name = self.file.name if self.is_upload else str(self.file)
-        return Entry(name, PurePosixPath(root.resolve().name or "files", self.file.relative_to(root)))
+        return Entry(str(self.file), PurePosixPath(root.resolve().name or "files", self.file.relative_to(root)))
 
 
 def find_files(paths: Sequence[str | Path], allowed: Sequence[Path] | None = None) -> list[Found]:
@@ -49,7 +54,7 @@ def find_files(paths: Sequence[str | Path], allowed: Sequence[Path] | None = Non
 
     found: list[Found] = []
     for given in paths:
-        pattern = permitted(Path(given).expanduser())
+        pattern = permitted(local_path(given))
         matches = [pattern] if pattern.exists() else map(Path, sorted(glob.glob(str(pattern), recursive=True)))  # noqa: PTH207
         before = len(found)
         for path in map(permitted, matches):
@@ -65,11 +70,11 @@ def find_files(paths: Sequence[str | Path], allowed: Sequence[Path] | None = Non
 
 
 def _is_document(found: Found) -> bool:
-    """Small text and HTML files, which are named by their place and may come by the thousand."""
+    """Small text and HTML files, and what lies beside them, which are named by their place and come by the thousand."""
     suffix = streams.suffix_of(found.file.name)
-    if suffix in formats.HTML_SUFFIXES:
+    if suffix in formats.HTML_SUFFIXES or (found.root and documents.is_asset(found.file.name)):
         return True
-    if suffix not in (".txt", ".text", ".md", "") or found.file.stat().st_size > _SMALL_BYTES:
+    if suffix in formats.BY_SUFFIX or found.file.stat().st_size > _SMALL_BYTES:
         return False
     with streams.open_file(found.file) as stream:
         try:
@@ -80,16 +85,45 @@ def _is_document(found: Found) -> bool:
 
 def sources_of(files: Sequence[Found], options: ImportOptions) -> list[Source]:
     """A source for each data file, and one for all the documents of each folder."""
-    groups: dict[tuple[Path, bool], list[Found]] = {}
+    if options.base_url and not urls.web_address(options.base_url):
+        raise InputError(f"The base URL {options.base_url!r} is no web address. Write it as https://example.org/docs/.")
+    groups: dict[tuple[Path, bool], dict[Path, Found]] = {}
     for found in files:
         is_document = _is_document(found)
-        groups.setdefault((found.root if is_document and found.root else found.file, is_document), []).append(found)
-    sources = []
-    for (name, is_document), group in groups.items():
-        facts = [(str(found.entry.path) if is_document else "", file_digest(found.file)) for found in group]
-        fingerprint = xxhash.xxh3_128_hexdigest(ascii((facts, options.changed())).encode())
-        sources.append(Source(str(name), fingerprint, partial(read_files, group, options)))
-    return sources
+        path = found.root if is_document and found.root else found.file
+        groups.setdefault((path, is_document), {})[found.file] = found
+    return [_source(*key, list(group.values()), options) for key, group in groups.items()]
+
+
+def _fingerprint(facts: list[tuple[str, str]], options: dict[str, Any]) -> str:
+    return xxhash.xxh3_128_hexdigest(ascii((facts, options)).encode())
+
+
+def _source(path: Path, is_document: bool, group: list[Found], options: ImportOptions) -> Source:
+    """A data file is known by its bytes. Documents are known by their paths inside their folder too."""
+    named = [(found.entry.path, file_digest(found.file)) for found in group]
+    facts = [("/".join(inside.parts[1:]) if is_document else "", digest) for inside, digest in named]
+    in_format_1 = [
+        (str(inside) if is_document else "", digest)
+        for inside, digest in named
+        if not is_document or streams.suffix_of(inside.name) in _FORMAT_1_DOCUMENTS
+    ]
+    first, reading = group[0], options.replace(captured_at="").changed()
+    place = f"upload:{path.name}" if first.is_upload else str(path.resolve())
+    is_archive = not is_document and streams.suffix_of(path.name) not in _FORMAT_1_DOCUMENTS
+    folder = "upload:" if first.is_upload else str((first.root or path.parent).resolve())
+    return Source(
+        name=path.name if first.is_upload else str(path),
+        fingerprint=_fingerprint(facts, options.changed()),
+        read=partial(read_files, group, options),
+        place=place,
+        digest=_fingerprint(facts, {}),
+        reading=ascii(reading) if reading else "",
+        folder=place if is_archive else folder,
+        captured_at=times.parse(options.captured_at) if options.captured_at else None,
+        format_1_fingerprint=_fingerprint(in_format_1, options.changed()),
+        format_1_digest=_fingerprint(in_format_1, {}),
+    )
 
 
 def read_files(files: Sequence[Found], options: ImportOptions, skips: Skips) -> Iterator[Batch]:
@@ -99,10 +133,7 @@ def read_files(files: Sequence[Found], options: ImportOptions, skips: Skips) -> 
                 read = entries.read_leniently if found.root else entries.read_entry
                 yield from read(stream, found.entry, options, skips)
 
-    for where, batch in batched(items(), f"{files[0].file}, record {{}}"):
-        if options.captured_at:
-            batch = batch.set_column(1, "time", batch["time"].fill_null(times.parse(options.captured_at)))
-        yield where, batch
+    return batched(items(), f"{files[0].entry.name}, record {{}}")
 
 
 def batched(items: Iterable[Batch | Row], where: str) -> Iterator[Batch]:

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from crawlscope.errors import ServiceError
 from crawlscope.sources.client import Client
 from crawlscope.sources.files import batched
-from crawlscope.store.importing import Source
+from crawlscope.store.origins import Source
 from crawlscope.store.schema import Kind
 from crawlscope.tables import Row
 

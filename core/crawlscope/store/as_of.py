@@ -7,11 +7,14 @@ from crawlscope import tables
 from crawlscope.store import times
 from crawlscope.store.schema import CONTENTS
 from crawlscope.store.snapshot import Snapshot
+from crawlscope.tables import Files
 
+BEFORE_ALL_TIME = -(2**62)
 # A dated capture beats an undated one and a later beats an earlier; among undated ones, the later import wins.
-NEWEST = "time desc nulls last, case when time is null then capture >> 32 else 0 end desc"
+NEWNESS = f"coalesce(time, (capture >> 32) + {BEFORE_ALL_TIME})"
 # Captures that are equally new go to the longest content, then the digest.
 TIES = "size desc nulls last, digest desc nulls last, url, title nulls last"
+_SIZES = "(select content, size, digest from {contents})"
 
 
 @dataclass(frozen=True)
@@ -41,32 +44,56 @@ class Window:
         """A condition on a page's latest capture: it lies inside the lookback."""
         return "true" if self.start is None else f"(time is null or time >= {self.start})"
 
-
-def content_files(snapshot: Snapshot, scratch: Path) -> list[Path]:
-    """The packs to join with, or one empty pack in `scratch` if there are none."""
-    if snapshot.packs:
-        return [pack.path for pack in snapshot.packs]
-    tables.write(CONTENTS.empty_table(), scratch / "no-contents.parquet")
-    return [scratch / "no-contents.parquet"]
+    @property
+    def uncorrected(self) -> str:
+        """A condition for captures whose labels and links no correction has ended by then."""
+        return "ends is null" if self.end is None else f"(ends is null or ends > {self.end})"
 
 
-def live_pages(window: Window, with_bare: bool) -> str:
-    """SQL over `{captures}` and `{contents}` for each live page's latest content.
+def standing(snapshot: Snapshot) -> str:
+    """SQL for the captures that no import has withdrawn, with the time at which a correction `ends` each, if any."""
+    lacking = "" if any(one.format > 1 for one in snapshot.imports) else ", cast(null as bigint) as source"
+    if not snapshot.correction_files:
+        return f"(select *, cast(null as bigint) as ends {lacking} from {{captures}})"
+    return """(
+        select * from {captures} stored left join (
+            select capture, min(ends) as ends, count(ends) < count(*) as is_withdrawn
+            from {corrections} group by capture
+        ) corrected using (capture)
+        where is_withdrawn is not true)"""
+
+
+def files(snapshot: Snapshot) -> dict[str, Files]:
+    """The tables that `standing` reads."""
+    corrections = {"corrections": snapshot.correction_files} if snapshot.correction_files else {}
+    return {"captures": snapshot.capture_files, **corrections}
+
+
+def files_with_contents(snapshot: Snapshot, scratch: Path) -> dict[str, Files]:
+    """The tables that the queries below read. If there is no pack, an empty one is written to `scratch`."""
+    packs = [pack.path for pack in snapshot.packs]
+    if not packs:
+        packs = [scratch / "no-contents.parquet"]
+        tables.write(CONTENTS.empty_table(), packs[0])
+    return files(snapshot) | {"contents": packs}
+
+
+def live_pages(snapshot: Snapshot, window: Window, with_bare: bool) -> str:
+    """SQL for each live page's latest content.
 
     `with_bare` adds the pages of which only links are known; their `content` is null. `url` is the page's
-    commonest spelling.
-    The hint lets Spark shuffle once, for the windows and for a later sort by page.
+    commonest spelling. The hint lets Spark shuffle once, for the windows and for a later sort by page.
     """
     kinds = "'html', 'text', 'gone'" + (", 'links'" if with_bare else "")
     return f"""
         select page, spelling as url, time, content, title from (
             select *, first_value(url) over (partition by page order by uses desc, url) as spelling,
-                   row_number() over (partition by page order by kind = 'links', {NEWEST}, {TIES}) as place
+                   row_number() over (partition by page order by kind = 'links', {NEWNESS} desc, {TIES}) as place
             from (
                 select *, count(*) over (partition by page, url) as uses from (
                     select /*+ REPARTITION_BY_RANGE(page) */ capture, page, url, time, kind, content, title,
                         size, digest
-                    from {{captures}} c left join (select content, size, digest from {{contents}}) s using (content)
+                    from {standing(snapshot)} c left join {_SIZES} s using (content)
                     where kind in ({kinds}) and {window.until}
                 ) seen
             ) counted
@@ -74,15 +101,36 @@ def live_pages(window: Window, with_bare: bool) -> str:
         where place = 1 and kind <> 'gone' and {window.fresh}"""
 
 
-def live_link_captures(window: Window) -> str:
-    """SQL for the captures whose links hold. Equally new lists of links add up; of HTML, only the winner counts."""
+def live_html(snapshot: Snapshot, window: Window) -> str:
+    """SQL for the HTML whose links hold: each page's latest."""
     return f"""
-        select capture, page, url, lists_links, case when kind = 'html' and place = 1 then content end as content
-        from (
-            select capture, page, url, time, kind, content, lists_links,
-                   rank() over (partition by page order by {NEWEST}) as age,
-                   row_number() over (partition by page order by {NEWEST}, {TIES}) as place
-            from {{captures}} c left join (select content, size, digest from {{contents}}) s using (content)
-            where (lists_links or kind in ('html', 'gone')) and {window.until}
+        select url, content from (
+            select url, time, kind, content,
+                   row_number() over (partition by page order by {NEWNESS} desc, {TIES}) as place
+            from {standing(snapshot)} c left join {_SIZES} s using (content)
+            where kind in ('html', 'gone') and {window.until}
         ) latest
-        where age = 1 and (lists_links or (kind = 'html' and place = 1)) and {window.fresh}"""
+        where place = 1 and kind = 'html' and {window.fresh}"""
+
+
+def live_lists(snapshot: Snapshot, window: Window) -> str:
+    """SQL for the captures whose listed links hold: each source's newest for a page, unless it has gone since.
+
+    A WAT's lists, which have a status and a time, are what a crawler saw, so a later crawl's replace them.
+    """
+    lister = "case when kind = 'links' and status is not null and time is not null then null else source end"
+    return f"""
+        select capture from (
+            select capture, page, time, ends, {NEWNESS} as newness,
+                   rank() over (partition by page, {lister} order by {NEWNESS} desc) as age
+            from {standing(snapshot)} c where lists_links and {window.until}
+        ) lists left join (
+            select page, max(case when kind = 'gone' then {NEWNESS} end) as went,
+                   max(case when kind <> 'gone' then {NEWNESS} end) as was_there
+            from {standing(snapshot)} c
+            where kind in ('html', 'text', 'gone') and {window.until}
+              and page in (select page from {{captures}} where kind = 'gone')
+            group by page
+        ) fates using (page)
+        where age = 1 and {window.fresh} and {window.uncorrected}
+          and (went is null or went <= newness or went <= was_there)"""

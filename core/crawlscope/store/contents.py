@@ -1,7 +1,7 @@
 """Content packs: raw bytes, stored once by digest."""
 
 import dataclasses
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -61,10 +61,10 @@ class PackWriter:
         self._known = known_digests(snapshot)
         self._next_id = {"html": number << 32, "text": (number << 32) + _SECOND_KIND}
         self._waiting: dict[str, list[pa.Table]] = defaultdict(list)
+        self._waiting_rows, self._waiting_bytes = Counter[str](), Counter[str]()
         self._thread = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
         self.packs: list[Pack] = []
-        self.new_bytes = 0
 
     def add(self, batch: pa.Table) -> pa.Array:
         """The content id of each row of an incoming batch, null where it has no body."""
@@ -94,19 +94,20 @@ class PackWriter:
             new = batch.select(["charset", "body"]).take(rows)
             columns = [contents, digests, pc.binary_length(new["body"]), *new.columns]
             self._waiting[kind].append(pa.table(columns, schema=CONTENTS))
-            waiting = self._waiting[kind]
-            if sum(one.nbytes for one in waiting) >= PACK_BYTES or sum(map(len, waiting)) >= _PACK_ROWS:
+            self._waiting_rows[kind] += len(new)
+            self._waiting_bytes[kind] += self._waiting[kind][-1].nbytes
+            if self._waiting_bytes[kind] >= PACK_BYTES or self._waiting_rows[kind] >= _PACK_ROWS:
                 self._flush(kind, self._on_full)
         return pa.array(ids, pa.int64())
 
     def _flush(self, kind: str, then: OnPack = None) -> None:
         table = pa.concat_tables(self._waiting.pop(kind))
+        self._waiting_rows[kind] = self._waiting_bytes[kind] = 0
         name = f"contents-{len(self.packs):05d}"
         n_bytes = pc.sum(table["size"]).as_py()
         first, last = table["content"][0].as_py(), table["content"][-1].as_py()
         path = self._published / f"{name}.parquet"
         self.packs.append(Pack(f"{self._published.name}/{name}", path, kind, first, last, n_bytes))
-        self.new_bytes += n_bytes
         self._wait()
         self._writing = self._thread.submit(write_pack, table, self._draft / path.name)
         if then:

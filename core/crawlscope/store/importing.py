@@ -1,128 +1,157 @@
-"""Adding and undoing imports. Each happens whole or not at all."""
+"""Adding an import. It lands whole or not at all."""
 
 import dataclasses
 import shutil
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import xxhash
 
 from crawlscope import tables, urls
 from crawlscope.errors import InputError
 from crawlscope.progress import Progress
-from crawlscope.store.captures import CaptureWriter, resolve_revisits
-from crawlscope.store.contents import OnPack, PackWriter, packs_holding, write_pack
-from crawlscope.store.schema import CAPTURES, FORMAT_VERSION, NO_ADDRESS, Kind
+from crawlscope.store import corrections, damage, effects, records
+from crawlscope.store.addresses import Naming, Roots
+from crawlscope.store.captures import CaptureWriter
+from crawlscope.store.contents import OnPack, PackWriter, packs_holding
+from crawlscope.store.origins import Arrival, Origins, Source
+from crawlscope.store.revisits import resolve_revisits
+from crawlscope.store.schema import CAPTURES, FORMAT_VERSION, Kind
 from crawlscope.store.skips import Skips
-from crawlscope.store.snapshot import Import, Pack, Snapshot
+from crawlscope.store.snapshot import CORRECTIONS_FILE, Import, Pack, Snapshot, Version
 from crawlscope.store.workspace import Store
 
-Batch = tuple[str, pa.Table]  # Where the rows came from, with `{}` for their place, and the rows.
-
-
-@dataclass(frozen=True)
-class Source:
-    """Something to import. One whose fingerprint the corpus already has is passed over."""
-
-    name: str
-    fingerprint: str
-    read: Callable[[Skips], Iterable[Batch]]
+# What captures must say for their import to be read for each facet of the store.
+_FACETS = {
+    "text": "kind in ('html', 'text', 'gone')",
+    "labels": "len(labels) > 0 or kind = 'override' or extra is not null",
+    "links": "lists_links or kind in ('html', 'gone', 'redirect')",
+}
+# What an import can bring that some steps depend on: any links, and pages that may be known by their links alone.
+_BRINGS = {"linking": "lists_links or kind = 'html'", "bare": "kind = 'links'"}
 
 
 def add_import(
     store: Store, sources: Sequence[Source], progress: Progress, note: str = "", on_full: OnPack = None
 ) -> Import | None:
-    """Import the sources. Returns None, and changes nothing, if all were imported before."""
+    """Import the sources. Returns None, and adds nothing, if all were imported before."""
     with store.locked():
         earlier = store.snapshot()
-        known = {fingerprint for one in earlier.imports for fingerprint in one.sources}
-        fresh = {source.fingerprint: source for source in sources if source.fingerprint not in known}
-        if not fresh:
+        origins = Origins(store, earlier)
+        if not (arrivals := origins.sort_out(sources)):
             return None
-        imports = store.folder / "imports"
-        number = 1 + max((int(path.name.partition("-")[0]) for path in imports.glob("*-*")), default=0)
-        folder = imports / f"{number:06d}-{uuid.uuid4().hex[:12]}"
+        number = 1 + max(store.import_folders(), default=0)
+        folder = store.folder / "imports" / f"{number:06d}-{uuid.uuid4().hex[:12]}"
         draft = store.workspace / "drafts" / store.name
         shutil.rmtree(draft, ignore_errors=True)  # What a killed import left.
         draft.mkdir(parents=True)
         try:
-            record = _write(list(fresh.values()), draft, folder, number, earlier, progress, on_full)
-            record |= {"format": FORMAT_VERSION, "number": number, "id": folder.name, "note": note}
-            record["sources"] = {fingerprint: source.name for fingerprint, source in fresh.items()}
-            record["imported_at"] = datetime.now(UTC).isoformat(timespec="seconds")
-            tables.write_json(record, draft / "import.json")
+            with damage.named(earlier):
+                writer = _Writer(draft, folder, number, earlier, progress)
+                writer.read(arrivals, Roots(earlier, origins.at_place.values()), on_full)
+                records.write(writer.finish(arrivals, note), draft)
             for path in [*draft.iterdir(), draft]:
                 tables.sync(path)
             progress.check()
-            imports.mkdir(parents=True, exist_ok=True)
+            folder.parent.mkdir(parents=True, exist_ok=True)
             draft.rename(folder)
-            tables.sync(imports)
+            tables.sync(folder.parent)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-        return store.snapshot([number]).imports[0]
+        return records.read(folder)
 
 
-def _write(
-    sources: list[Source],
-    draft: Path,
-    folder: Path,
-    number: int,
-    earlier: Snapshot,
-    progress: Progress,
-    on_full: OnPack,
-) -> dict[str, Any]:
-    skips = Skips()
-    captures = CaptureWriter(draft, number)
-    revisits = [CAPTURES.remove(0).empty_table()]
-    n_read = reported = 0
-    with closing(PackWriter(draft, folder, number, earlier, on_full)) as packs:
-        for done, source in enumerate(sources):
-            for where, batch in source.read(skips):
-                progress.check()
-                rows = _keyed(batch, where, skips)
-                if not len(rows):
-                    continue
-                rows = rows.append_column("content", packs.add(rows))
-                rows = rows.append_column("lists_links", rows["links"].is_valid()).select(CAPTURES.names[1:])
-                is_revisit = pc.equal(rows["kind"], Kind.REVISIT.value)
-                if pc.any(is_revisit).as_py():
-                    revisits.append(rows.filter(is_revisit).cast(revisits[0].schema))
-                    rows = rows.filter(pc.invert(is_revisit))
-                captures.add(rows)
-                n_read += len(batch)
-                if n_read > reported * 1.3 + 2_000:
-                    reported = n_read
-                    progress.say(f"Read {n_read:,} records ({source.name})", done / len(sources))
-        packs.finish()
-    captures.flush()
-    captures.add(resolve_revisits(pa.concat_tables(revisits), captures.files, earlier))
-    captures.flush()
-    if not captures.files:
-        cause = skips.describe() or f"{sources[0].name} has no rows"
-        raise InputError(f"Nothing was imported. {cause[0].upper()}{cause[1:]}.")
-    record = _describe(captures.files, earlier.packs, packs.packs, draft)
-    if record["facets"] == ["labels"] and not earlier.imports:
-        raise InputError(
-            f"{sources[0].name} gives labels, but no text or links, and the corpus has no pages to label. "
-            "Import the pages with it, or collect them with `crawlscope crawl`."
+class _Writer:
+    """Fills the `draft` of an import that is to be published as `folder`."""
+
+    def __init__(self, draft: Path, folder: Path, number: int, earlier: Snapshot, progress: Progress) -> None:
+        self._draft, self._folder, self._number = draft, folder, number
+        self._earlier, self._progress = earlier, progress
+        self._captures, self._skips = CaptureWriter(draft, number), Skips()
+        self._revisits = [CAPTURES.remove(0).empty_table()]
+        self._versions: list[Version] = []
+        self._new_packs: list[Pack] = []
+
+    def read(self, arrivals: list[Arrival], roots: Roots, on_full: OnPack) -> None:
+        n_read = reported = 0
+        with closing(PackWriter(self._draft, self._folder, self._number, self._earlier, on_full)) as packs:
+            for done, arrival in enumerate(arrivals):
+                source, naming = arrival.source, Naming(arrival, self._earlier, roots)
+                for where, batch in source.read(self._skips):
+                    self._progress.check()
+                    if len(batch):
+                        self._add(_keyed(naming.named(batch), where, self._skips), arrival, packs)
+                    n_read += len(batch)
+                    if n_read > reported * 1.3 + 2_000:
+                        reported = n_read
+                        self._progress.say(f"Read {n_read:,} records ({source.name})", done / len(arrivals))
+                self._versions.append(source.version(arrival.id, naming.root))
+            packs.finish()
+        self._new_packs = [dataclasses.replace(pack, path=self._draft / pack.path.name) for pack in packs.packs]
+        self._captures.flush()
+        self._captures.add(resolve_revisits(pa.concat_tables(self._revisits), self._captures.files, self._earlier))
+        self._captures.flush()
+
+    def _add(self, rows: pa.Table, arrival: Arrival, packs: PackWriter) -> None:
+        if not len(rows):
+            return
+        if arrival.source.captured_at is not None:
+            rows = rows.set_column(1, "time", rows["time"].fill_null(arrival.source.captured_at))
+        rows = rows.append_column("content", packs.add(rows))
+        rows = rows.append_column("lists_links", rows["links"].is_valid())
+        rows = rows.append_column("source", pa.repeat(arrival.id, len(rows))).select(CAPTURES.names[1:])
+        is_revisit = pc.equal(rows["kind"], Kind.REVISIT.value)
+        if pc.any(is_revisit).as_py():
+            self._revisits.append(rows.filter(is_revisit).cast(self._revisits[0].schema))
+            rows = rows.filter(pc.invert(is_revisit))
+        self._captures.add(rows)
+
+    def finish(self, arrivals: list[Arrival], note: str) -> Import:
+        """Write the corrections, and describe the import."""
+        files, earlier, first_name = self._captures.files, self._earlier, arrivals[0].source.name
+        if not files:
+            cause = self._skips.describe() or f"{first_name} has no rows"
+            raise InputError(f"Nothing was imported. {cause[0].upper()}{cause[1:]}.")
+        corrected = corrections.find(arrivals, self._number, files, earlier)
+        facts = _facts(files) | _content_facts(files, earlier.packs + self._new_packs)
+        if facts["facets"] == ["labels"] and not earlier.imports:
+            raise InputError(
+                f"{first_name} gives labels, but no text or links, and the corpus has no pages to label. "
+                "Import the pages with it, or collect them with `crawlscope crawl`."
+            )
+        if len(corrected.rows):
+            tables.write(corrected.rows, self._draft / CORRECTIONS_FILE, write_page_checksum=True)
+            facts["facets"] = sorted({*facts["facets"], *_facets_of(corrected.rows, earlier)})
+        made = Import(
+            number=self._number,
+            id=self._folder.name,
+            folder=self._draft,
+            imported_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            format=FORMAT_VERSION,
+            sources=self._versions,
+            note=note,
+            pages=0,
+            new_bytes=sum(pack.n_bytes for pack in self._new_packs),
+            files=[path.name for path in files],
+            skipped=dict(self._skips.counts),
+            examples=self._skips.examples,
+            notes=list(dict.fromkeys(self._skips.notes)),
+            corrections=len(corrected.rows),
+            **facts,
         )
-    return record | {"new_bytes": packs.new_bytes, "skipped": dict(skips.counts), "examples": skips.examples}
+        counts, unmatched = effects.of(made, earlier)
+        counts = dataclasses.replace(counts, withdrawn=corrected.withdrawn, unlisted=corrected.unlisted)
+        n_pages = counts.new + counts.changed + counts.unchanged
+        return dataclasses.replace(made, pages=n_pages, effects=counts, unmatched_examples=unmatched)
 
 
 def _keyed(batch: pa.Table, where: str, skips: Skips) -> pa.Table:
     """The batch with each row's page key, less the rows that have none."""
-    if not len(batch):
-        return batch
-    if batch["url"][0].as_py() == NO_ADDRESS:
-        digests = [xxhash.xxh3_64_hexdigest(body or b"") for body in batch["body"].to_pylist()]
-        batch = batch.set_column(0, "url", pa.array([f"row:1-{digest}" for digest in digests]))
     shown, keys = urls.page_keys(batch["url"].combine_chunks())
     rows = batch.set_column(0, "url", shown).append_column("page", keys)
     if keys.null_count:
@@ -133,61 +162,40 @@ def _keyed(batch: pa.Table, where: str, skips: Skips) -> pa.Table:
     return rows.combine_chunks()
 
 
-def _describe(files: list[Path], old_packs: list[Pack], new_packs: list[Pack], draft: Path) -> dict[str, Any]:
-    (record,) = tables.select(
-        """select count(*) as captures, count(distinct page) filter (kind not in ('redirect', 'revisit',
-            'gone')) as pages,
-                  min(time) as earliest, max(time) as latest, count(*) filter (kind = 'revisit') as dangling,
-                  coalesce(sum(len(links)), 0)::bigint as listed_links,
-                  coalesce(list(distinct map_keys(extra)) filter (extra is not null), []) as columns,
-                  bool_or(kind in ('html', 'text', 'gone')) as text,
-                  bool_or(len(labels) > 0 or kind = 'override' or extra is not null) as labels,
-                  bool_or(lists_links or kind in ('html', 'gone', 'redirect')) as links,
-                  bool_or(lists_links or kind = 'html') as linking
-           from {captures}""",
+def _any_holds(conditions: dict[str, str]) -> str:
+    return ", ".join(f"bool_or({condition}) as {name}" for name, condition in conditions.items())
+
+
+def _facts(files: list[Path]) -> dict[str, Any]:
+    (facts,) = tables.select(
+        f"""select count(*) as captures, min(time) as earliest, max(time) as latest,
+                   count(*) filter (kind = 'revisit') as dangling, coalesce(sum(len(links)), 0)::bigint as listed_links,
+                   coalesce(list(distinct map_keys(extra)) filter (extra is not null), []) as columns,
+                   {_any_holds(_FACETS | _BRINGS)}
+            from {{captures}}""",
         captures=files,
     ).to_pylist()
-    record["facets"] = [facet for facet in ("text", "labels", "links", "linking") if record.pop(facet)]
-    record["columns"] = sorted({name for names in record["columns"] for name in names})
-    record |= {"files": [path.name for path in files], "packs": [], "seen_bytes": 0, "ties": 0}
-    if packs := packs_holding(old_packs + new_packs, tables.read(files, ["content"])["content"].combine_chunks()):
-        record |= tables.select(
-            """select coalesce(sum(bytes), 0)::bigint as seen_bytes, count(*) filter (tied) as ties from (
-                   select sum(size) as bytes, min(content) <> max(content) as tied
-                   from {captures} join {contents} using (content) group by page, time)""",
-            captures=files,
-            contents=[draft / pack.path.name if pack in new_packs else pack.path for pack in packs],
-        ).to_pylist()[0]
-        record["packs"] = [{k: v for k, v in dataclasses.asdict(pack).items() if k != "path"} for pack in packs]
-    return record
+    facts["facets"] = [facet for facet in _FACETS | _BRINGS if facts.pop(facet)]
+    facts["columns"] = sorted({name for names in facts["columns"] for name in names})
+    return facts
 
 
-def undo_import(store: Store, number: int) -> Import:
-    """Withdraw an import, then delete what it stored, except content that another import points to."""
-    with store.locked():
-        imports = {one.number: one for one in store.snapshot().imports}
-        if number not in imports:
-            known = ", ".join(map(str, imports)) or "none"
-            raise InputError(f"The corpus {store.name!r} has no import {number}. Its imports are: {known}.")
-        (imports[number].folder / "import.json").unlink()
-        tables.sync(imports[number].folder)
-        _sweep(store)
-        return imports[number]
+def _facets_of(corrected: pa.Table, earlier: Snapshot) -> list[str]:
+    """The facets of the captures that are corrected, which must be read with their corrections."""
+    sql = f"select {_any_holds(_FACETS)} from {{captures}} semi join {{corrected}} using (capture)"
+    (found,) = tables.select(sql, captures=earlier.capture_files, corrected=corrected).to_pylist()
+    return [facet for facet, is_corrected in found.items() if is_corrected]
 
 
-def _sweep(store: Store) -> None:
-    """Empty the folders of undone imports. The folders stay, so that an import's number is never used again."""
-    live = store.snapshot()
-    needed = {pack.path for pack in live.packs}
-    for folder in set(store.folder.glob("imports/*")) - {one.folder for one in live.imports}:
-        for path in list(folder.iterdir()):
-            if path not in needed:
-                path.unlink()
-                continue
-            pack = tables.read(path)
-            pointers = tables.read(live.capture_files, ["content"])["content"].drop_null()
-            kept = pack.filter(pc.is_in(pack["content"], pointers))
-            if len(kept) < len(pack):
-                with tables.replacing(path) as scratch:
-                    write_pack(kept, scratch)
-                    tables.sync(scratch)
+def _content_facts(files: list[Path], all_packs: list[Pack]) -> dict[str, Any]:
+    packs = packs_holding(all_packs, tables.read(files, ["content"])["content"].combine_chunks())
+    if not packs:
+        return {"packs": [], "seen_bytes": 0, "ties": 0}
+    (facts,) = tables.select(
+        """select coalesce(sum(bytes), 0)::bigint as seen_bytes, count(*) filter (tied) as ties from (
+               select sum(size) as bytes, min(content) <> max(content) as tied
+               from {captures} join {contents} using (content) group by page, time)""",
+        captures=files,
+        contents=[pack.path for pack in packs],
+    ).to_pylist()
+    return facts | {"packs": packs}

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from crawlscope import tables
-from crawlscope.store.as_of import Window
+from crawlscope.store.as_of import Window, files, standing
 from crawlscope.store.snapshot import Snapshot
 
 
@@ -22,23 +22,40 @@ def is_under(label: str, chosen: Iterable[str]) -> bool:
     return any(path.startswith(tidy(one).lower() + "/") for one in chosen)
 
 
+def live_labels(snapshot: Snapshot, window: Window, given: str = "labels") -> str:
+    """SQL for rows of `page` and `label`. `given` is the expression for a capture's own list.
+
+    Sources add up, and the user's latest labels replace them. A filler holds for a page that then has none.
+    """
+    return f"""
+        with own as (
+            select page, arg_max(labels, capture) as labels, max(capture) as capture
+            from {{captures}} where kind = 'override' group by page
+        ), real as (
+            select * from (
+                select page, unnest({given}) as label from {standing(snapshot)} anti join own using (page)
+                where kind <> 'filler' and {window.until} and {window.uncorrected}
+                union all select page, unnest(labels) from own
+            ) where label <> ''
+        )
+        select * from real
+        union all
+        select page, unnest(arg_max(filler.labels, filler.capture))
+        from {{captures}} filler left join own using (page) anti join real using (page)
+        where kind = 'filler' and filler.capture > coalesce(own.capture, 0) group by page"""
+
+
 def page_labels(snapshot: Snapshot, window: Window, column: str = "") -> pa.Table:
-    """Each page's labels, as rows of `page` and `label`. Imports add up; the user's latest labels replace them."""
+    """Each page's labels, as rows of `page` and `label`, each in its commonest spelling."""
     if not snapshot.imports:
         return pa.table({"page": pa.array([], pa.string()), "label": pa.array([], pa.string())})
     given = "[trim(map_extract_value(extra, ?))]" if column else "labels"
     return tables.select(
-        f"""with own as (
-                select page, arg_max(labels, capture) as labels from {{captures}} where kind = 'override' group by page
-            ), found as (
-                select page, unnest({given}) as label from {{captures}} anti join own using (page)
-                where {window.until}
-                union all select page, unnest(labels) from own
-            ), spelled as (
+        f"""with found as ({live_labels(snapshot, window, given)}), spelled as (
                 select lower(label) as folded, first(label order by n desc, label) as label
-                from (select label, count(*) as n from found where label <> '' group by label) group by folded
+                from (select label, count(*) as n from found group by label) group by folded
             )
             select distinct page, spelled.label from found join spelled on lower(found.label) = folded order by all""",
         [column] if column else [],
-        captures=snapshot.capture_files,
+        **files(snapshot),
     )

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NO_ADDRESS = "row:"  # The URL of a row of a table that has no column of them. The store names it by its content.
 
 
@@ -17,6 +17,7 @@ class Kind(StrEnum):
     LINKS = "links"  # Only its links.
     LABELS = "labels"  # Only its labels.
     OVERRIDE = "override"  # The user's own labels, which replace all others.
+    FILLER = "filler"  # A label for a page that has no other.
     REDIRECT = "redirect"
     REVISIT = "revisit"  # A pointer to content that no import has brought yet.
 
@@ -34,13 +35,31 @@ _SEEN = [
     ("location", pa.string()),
     ("alias", pa.string()),  # The archive's own digest of the payload, by which a revisit names it.
     ("extra", pa.map_(pa.string(), pa.string())),
+    ("refers_at", pa.int64()),  # The time of the capture that a revisit repeats, whose URL is its `location`.
 ]
-# What readers hand to the store. `place` says where in its file the row stood.
-INCOMING = pa.schema([*_SEEN, ("charset", pa.string()), ("body", pa.large_binary()), ("place", pa.int64())])
-# Ids hold the import's number in their upper 32 bits. Files are sorted by `page`.
-CAPTURES = pa.schema(
-    [("capture", pa.int64()), ("page", pa.string()), *_SEEN, ("content", pa.int64()), ("lists_links", pa.bool_())]
+INCOMING = pa.schema(  # What readers hand to the store.
+    [
+        *_SEEN,
+        ("charset", pa.string()),
+        ("body", pa.large_binary()),
+        ("place", pa.int64()),  # Where in its file the row stood.
+        ("is_file", pa.bool_()),  # The URL is `file:///FOLDER/PATH`, made up from a file's place.
+    ]
 )
+# Ids hold the import's number in their upper 32 bits. Files are sorted by `page`.
+# Format 1 lacks `refers_at` and `source`.
+CAPTURES = pa.schema(
+    [
+        ("capture", pa.int64()),
+        ("page", pa.string()),
+        *_SEEN,
+        ("content", pa.int64()),
+        ("lists_links", pa.bool_()),
+        ("source", pa.int64()),
+    ]
+)
+# Earlier captures that an import corrects. Their labels and links hold until `ends`; if it is null, they are withdrawn.
+CORRECTIONS = pa.schema([("capture", pa.int64()), ("ends", pa.int64())])
 CONTENTS = pa.schema(
     [
         ("content", pa.int64()),

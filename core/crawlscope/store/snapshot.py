@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 Facet = Literal["text", "labels", "links", "all"]
+CORRECTIONS_FILE = "corrections.parquet"
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,42 @@ class Pack:
     last: int
     n_bytes: int
 
+    @property
+    def written_by(self) -> str:
+        """The id of the import in whose folder it lies."""
+        return self.id.partition("/")[0]
+
+
+@dataclass(frozen=True)
+class Version:
+    """One version of a source. All versions of a source share its `id`."""
+
+    id: int
+    name: str
+    fingerprint: str  # Of its bytes and the options that it was read with.
+    place: str = ""  # Its resolved path, or `upload:NAME`. Empty if it has none, and so cannot be edited.
+    digest: str = ""  # Of its bytes alone.
+    reading: str = ""  # The options, other than the date of capture.
+    folder: str = ""  # The folder or archive that its files' addresses start from,
+    root: str = ""  # and what that is called in those addresses.
+
+    @property
+    def is_format_1(self) -> bool:
+        return not self.digest
+
+
+@dataclass(frozen=True)
+class Effects:
+    """What an import did to the corpus, in pages."""
+
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    labelled: int = 0
+    unmatched: int = 0  # URLs that came with labels only, and that the corpus lacks.
+    withdrawn: int = 0
+    unlisted: int = 0  # Pages that their source no longer lists, and that stay.
+
 
 @dataclass(frozen=True)
 class Import:
@@ -27,7 +64,8 @@ class Import:
     id: str
     folder: Path
     imported_at: str
-    sources: dict[str, str]  # Fingerprint to name.
+    format: int
+    sources: list[Version]
     note: str
     facets: list[str]
     packs: list[Pack]
@@ -44,10 +82,18 @@ class Import:
     files: list[str]
     skipped: dict[str, int] = field(default_factory=dict)
     examples: dict[str, list[str]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    corrections: int = 0
+    effects: Effects = Effects()
+    unmatched_examples: list[str] = field(default_factory=list)
 
     @property
     def capture_files(self) -> list[Path]:
         return [self.folder / name for name in self.files]
+
+    @property
+    def correction_files(self) -> list[Path]:
+        return [self.folder / CORRECTIONS_FILE] if self.corrections else []
 
 
 @dataclass(frozen=True)
@@ -69,7 +115,16 @@ class Snapshot:
 
     @property
     def capture_files(self) -> list[Path]:
-        return [path for one in self.imports for path in one.capture_files]
+        """The latest import's first, as Spark takes the columns of all from the first."""
+        return [path for one in reversed(self.imports) for path in one.capture_files]
+
+    @property
+    def correction_files(self) -> list[Path]:
+        return [path for one in self.imports for path in one.correction_files]
+
+    @property
+    def sources(self) -> list[Version]:
+        return [version for one in self.imports for version in one.sources]
 
     @property
     def packs(self) -> list[Pack]:

@@ -5,9 +5,8 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,10 @@ import platformdirs
 from filelock import FileLock
 
 from crawlscope import tables
-from crawlscope.errors import InputError
-from crawlscope.store.schema import FORMAT_VERSION
-from crawlscope.store.snapshot import Import, Pack, Snapshot
+from crawlscope.errors import DamagedError, InputError
+from crawlscope.paths import local_path
+from crawlscope.store import records
+from crawlscope.store.snapshot import Snapshot
 
 DEFAULT_CORPUS = "default"
 IMPORT_ID = re.compile(r"\d{6,}-[0-9a-f]{12}")
@@ -27,7 +27,7 @@ _NAME = re.compile(r"\w[\w .+-]{0,79}")
 def workspace_folder(given: str | Path | None = None) -> Path:
     """The folder named, else `CRAWLSCOPE_WORKSPACE`, else the checkout's `cache`, else the user's data folder."""
     if chosen := given or os.environ.get("CRAWLSCOPE_WORKSPACE"):
-        return Path(chosen).expanduser().resolve()
+        return local_path(chosen).resolve()
     checkout = Path(__file__).resolve().parents[3]
     if (checkout / "app.py").exists() and (checkout / "cache").is_dir():
         return checkout / "cache"
@@ -40,19 +40,13 @@ def corpus_names(workspace: Path) -> list[str]:
 
 
 def folder_bytes(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-
-
-@lru_cache(maxsize=4096)
-def _read_import(path: Path) -> Import:
-    record = tables.read_json(path)
-    if (version := record.pop("format")) > FORMAT_VERSION:
-        raise InputError(
-            f"The corpus {path.parents[2].name!r} has store format {version}, and this Crawlscope reads up to "
-            f"{FORMAT_VERSION}. Upgrade Crawlscope to open it."
-        )
-    packs = [Pack(path=path.parents[1] / f"{pack['id']}.parquet", **pack) for pack in record.pop("packs")]
-    return Import(folder=path.parent, packs=packs, **record)
+    """Files that a running job removes meanwhile are passed over."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += Path(parent, name).stat().st_size
+    return total
 
 
 @dataclass(frozen=True)
@@ -84,28 +78,61 @@ class Store:
         with FileLock(self.workspace / "locks" / f"{self.name}.{purpose}"):
             yield
 
-    def snapshot(self, pinned: Sequence[int] | None = None) -> Snapshot:
-        """All imports, or those with the pinned numbers, oldest first."""
-        imports = [_read_import(path) for path in sorted(self.folder.glob("imports/*/import.json"))]
-        if pinned is None:
-            return Snapshot(tuple(imports))
-        if lost := sorted(set(pinned) - {one.number for one in imports}):
-            raise InputError(f"The corpus {self.name!r} has no import {lost[0]}. It may have been undone.")
-        return Snapshot(tuple(one for one in imports if one.number in pinned))
+    def import_folders(self) -> dict[int, Path]:
+        """Each import's folder by its number, those that were undone too. Stray files are passed over."""
+        found = sorted(path for path in self.folder.glob("imports/*") if IMPORT_ID.fullmatch(path.name))
+        return {int(path.name.partition("-")[0]): path for path in found}
+
+    def _published(self) -> dict[int, Path]:
+        return {number: path for number, path in self.import_folders().items() if (path / records.RECORD_FILE).exists()}
 
     def import_ids(self) -> dict[int, str]:
         """Each import's number and id. No other import ever has that id, even in a later corpus of this name."""
-        names = sorted(path.parent.name for path in self.folder.glob("imports/*/import.json"))
-        return {int(name.partition("-")[0]): name for name in names if IMPORT_ID.fullmatch(name)}
+        return {number: path.name for number, path in self._published().items()}
+
+    def snapshot(self, pinned: Sequence[int] | None = None) -> Snapshot:
+        """All imports, or those with the pinned numbers, oldest first."""
+        folders = self._published()
+        if lost := sorted(set(pinned or ()) - set(folders)):
+            raise InputError(f"The corpus {self.name!r} has no import {lost[0]}. It may have been undone.")
+        return Snapshot(tuple(records.read(path) for n, path in folders.items() if pinned is None or n in pinned))
+
+    def readable(self) -> Snapshot:
+        """The imports whose records are not damaged."""
+        found = []
+        for path in self._published().values():
+            with suppress(DamagedError):
+                found.append(records.read(path))
+        return Snapshot(tuple(found))
 
     def notes(self) -> dict[str, Any]:
-        """What the user typed: settings and topic names."""
-        path = self.folder / "notes.json"
-        return tables.read_json(path) if path.exists() else {}
+        """What the user typed: settings and topic names. Empty while their file is damaged."""
+        return self._read_notes() or {}
+
+    def _read_notes(self) -> dict[str, Any] | None:
+        try:
+            notes = tables.read_json(self.folder / "notes.json")
+        except FileNotFoundError:
+            return {}
+        except ValueError:
+            return None
+        return notes if isinstance(notes, dict) and isinstance(notes.get("settings", {}), dict) else None
+
+    def notes_problem(self) -> str:
+        """What to tell the user if their notes cannot be read."""
+        if self._read_notes() is not None:
+            return ""
+        return (
+            f"{self.folder / 'notes.json'} is damaged, so saved settings and topic names are not shown. Mend or "
+            "restore it, or change a setting to start afresh: the damaged file is then kept beside the new one."
+        )
 
     def save_note(self, key: str, value: Any) -> None:
+        path = self.folder / "notes.json"
         with self.locked("notes"):
-            tables.write_json(self.notes() | {key: value}, self.folder / "notes.json")
+            if self._read_notes() is None:
+                path.rename(path.with_name(f"notes-damaged-{uuid.uuid4().hex[:8]}.json"))
+            tables.write_json(self.notes() | {key: value}, path)
 
     def clear_results(self) -> None:
         self._remove(self.results)

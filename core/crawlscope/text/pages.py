@@ -18,9 +18,8 @@ def _live(work: Work, table: str, with_bare: bool) -> list[Path]:
     """Write the live pages in order, with their sites."""
     parts = work.query(
         "scratch/live",
-        as_of.live_pages(work.window, with_bare) + " order by page",
-        captures=work.snapshot.capture_files,
-        contents=as_of.content_files(work.snapshot, work.scratch),
+        as_of.live_pages(work.snapshot, work.window, with_bare) + " order by page",
+        **as_of.files_with_contents(work.snapshot, work.scratch),
     )
     return work.map(_add_sites, [(path, part(work.out, table, number)) for number, path in enumerate(parts)])
 
@@ -51,7 +50,7 @@ def _write_labels(job: Job, snapshot: Snapshot, window: Window) -> Summary:
 
 def build_catalog(work: Work) -> Summary:
     """Every live page, those known only by their links included, with what lists and look-ups show of it."""
-    only_text = not any("linking" in one.facets and "text" not in one.facets for one in work.snapshot.imports)
+    only_text = not any("bare" in one.facets for one in work.snapshot.imports)
     live = work.inputs["pages"].files("pages") if only_text and "pages" in work.inputs else None
     return work.call(_write_catalog, live or _live(work, "scratch/pages", with_bare=True))
 

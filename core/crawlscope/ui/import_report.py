@@ -5,22 +5,27 @@ from typing import Any
 import pyarrow as pa
 import streamlit as st
 
-from crawlscope.ui import widgets
-from crawlscope.ui.text import counted
+from crawlscope.api import Imported
+from crawlscope.sources.entries import UNREADABLE
+from crawlscope.ui import state, widgets
+from crawlscope.ui.text import plain
 
 
-def report(imported: dict[str, Any]) -> None:
-    if imported["number"] is None:
-        st.info("Nothing new: all of this had been imported before.")
+def report(outcome: dict[str, Any]) -> None:
+    imported = Imported(**outcome)
+    if imported.number is None:
+        st.info(imported.headline)
         return
-    amounts = ", ".join(counted(imported[f"{noun}s"], noun) for noun in ("page", "capture", "link"))
-    st.success(f"Import {imported['number']} brought {amounts}.")
-    if imported["ties"]:
-        st.caption(f"{counted(imported['ties'], 'page')} came with several contents for one time; the longest is read.")
-    if imported["skipped"]:
+    if imported.number not in state.store().import_ids():
+        return
+    lost_something = imported.unmatched or UNREADABLE in imported.skipped or not imported.pages
+    (st.warning if lost_something else st.success)(imported.headline)
+    for remark in imported.remarks:
+        st.write(plain(remark))
+    if imported.skipped:
         rows = [
-            {"skipped": n, "reason": why, "examples": imported["examples"].get(why, [])}
-            for why, n in imported["skipped"].items()
+            {"skipped": n, "reason": why, "examples": imported.examples.get(why, [])}
+            for why, n in imported.skipped.items()
         ]
         widgets.table(pa.Table.from_pylist(rows), "skipped")
     st.page_link("pages/overview.py", label="See the overview", icon=":material/arrow_forward:")

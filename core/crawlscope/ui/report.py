@@ -82,7 +82,7 @@ def steps_for(view: View, step: str) -> list[str]:
     return ["selection", "topics", "topic_map", *["topic_profile"] * bool(view.settings.positive)]
 
 
-def as_html(view: View, steps: Sequence[str]) -> str:
+def as_html(view: View, steps: Sequence[str], remark: str = "") -> str:
     """`steps` are `classifier`, `topics` or both. One that the corpus has no data for is left out."""
     snapshot, selected = view.graph.snapshot, view.get("selection").summary
     title = escape(f"Crawlscope report: {view.graph.store.name}")
@@ -90,7 +90,7 @@ def as_html(view: View, steps: Sequence[str]) -> str:
         f'<!doctype html><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>',
         f"<script>{get_plotlyjs()}</script><h1>{title}</h1>",
     ]
-    parts += [f"<p>{escape(note)}</p>" for note in snapshot.credits]
+    parts += [f"<p>{escape(note)}</p>" for note in [*snapshot.credits, remark] if note]
     facts = {
         "pages": selected["pages"],
         "examples": selected["examples"],

@@ -49,13 +49,19 @@ def watch(ticket: Ticket, slot: str, ready: Callable[[], bool] = lambda: False) 
 
 
 def outcome(ticket: Ticket | None, slot: str) -> Any:
-    """What a job gave. Until it has ended well, this shows its progress or its failure and gives None."""
+    """What a job gave. This shows its progress or its failure, and gives None unless an import had landed by then."""
     if ticket is None:
         return None
     if ticket.status in jobs.ACTIVE:
         watch(ticket, slot)
-    elif ticket.status == "failed":
+        return None
+    if ticket.status == "failed":
         st.error(plain(ticket.error))
+    elif ticket.status == "cancelled" and ticket.outcome:
+        st.info(
+            "Every page had landed before you cancelled. The remaining work will be done when a view needs it. "
+            "To take the pages out again, undo the import on Storage."
+        )
     elif ticket.status == "cancelled":
         st.info(plain(f"{ticket.title}: cancelled."))
     return ticket.outcome

@@ -7,12 +7,13 @@ import threading
 import time
 import traceback
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 import psutil
 from filelock import Timeout
 
-from crawlscope.api import Corpus
+from crawlscope.api import Corpus, Imported
 from crawlscope.engines.config import EngineConfig, saved_config
 from crawlscope.errors import CancelledError, explain
 from crawlscope.progress import Progress
@@ -36,13 +37,17 @@ def _do(ticket: Ticket, workspace: Path) -> None:
         ticket.plan = [entry.as_row() for entry in steps.values()]
         ticket.save()
 
+    def keep(imported: Imported) -> None:
+        ticket.outcome = asdict(imported)
+        ticket.save()
+
     status, message = "done", ""
     try:
         progress.check()
         ticket.status = "running"
         ticket.save()
         corpus = Corpus(ticket.corpus, workspace, saved_config(workspace), arguments.pop("imports", None), progress)
-        corpus.on_plan = show
+        corpus.on_plan, corpus.on_landed = show, keep
         ticket.outcome = ACTIONS[ticket.action](corpus, **arguments)
     except CancelledError:
         status = "cancelled"

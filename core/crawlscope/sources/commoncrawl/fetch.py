@@ -16,7 +16,8 @@ from crawlscope.sources.client import Client
 from crawlscope.sources.commoncrawl.index import Line, damage
 from crawlscope.sources.files import batched
 from crawlscope.store import times
-from crawlscope.store.importing import Source, add_import
+from crawlscope.store.importing import add_import
+from crawlscope.store.origins import Source
 from crawlscope.store.schema import Kind
 from crawlscope.store.skips import Skips
 from crawlscope.store.workspace import Store
