@@ -1,6 +1,7 @@
 """The body of an HTTP response, freed of its transfer and content encodings."""
 
 import io
+import re
 import zlib
 
 import brotlicffi
@@ -10,6 +11,13 @@ from warcio.bufferedreaders import ChunkedDataReader
 
 from crawlscope.sources import limits
 
+_HTML_OPENING = re.compile(
+    r"""(?: \s | <\?xml [^>]* > | <!-- .*? --> )*+
+        < (?: !doctype \s+ html | html | head | body | title | meta | link | script | style | frameset | iframe
+            | div | table | center | font | h[1-6] | p | br | a | b ) (?: \s | /?> )""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+
 
 class BadPayloadError(Exception):
     """Carries the reason under which the record is counted."""
@@ -18,6 +26,11 @@ class BadPayloadError(Exception):
 def as_text(body: bytes, charset: str | None = None) -> str:
     """Decode as a browser does: by byte-order mark, header, meta tag, and then by the bytes themselves."""
     return html_to_unicode(f"text/html; charset={charset}" if charset else None, body)[1]
+
+
+def opens_as_html(text: str) -> bool:
+    """Whether a tag of HTML comes first, after any comments. Text that only mentions tags stays text."""
+    return bool(_HTML_OPENING.match(text[:4096]))
 
 
 def decoded(body: bytes, transfer: str, encodings: str) -> bytes:

@@ -1,16 +1,19 @@
 """WARC, ARC, WET and WAT records."""
 
 import base64
+import io
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from typing import IO, Any
 
 import orjson
 from warcio.exceptions import ArchiveLoadFailed
-from warcio.recordloader import ArcWarcRecord, ArcWarcRecordLoader
-from warcio.statusandheaders import StatusAndHeadersParserException
+from warcio.recordloader import ArcWarcRecordLoader
+from warcio.statusandheaders import StatusAndHeaders, StatusAndHeadersParserException
 
 from crawlscope import urls
 from crawlscope.sources import limits, payloads
@@ -21,13 +24,43 @@ from crawlscope.store.skips import Skips
 from crawlscope.tables import Row
 
 CUT = "the archive is cut off"
+DAMAGED = "the record is damaged"
+TRUNCATED = "the crawler kept only part of the page"
+MISSING_SEGMENTS = "some of the record's segments are not in the file"
+NOT_A_PAGE = "not HTML or text"
 SIGNATURES = (b"WARC/", b"filedesc://")
 _LINE_BYTES = 1 << 16
 _HEADER_LINES = 2_000
+_SEGMENT_NUMBER = re.compile(r"0*[1-9][0-9]{0,2}")  # Up to 999, which bounds the work of joining.
+_OPEN_RECORDS = 8  # Segmented records that may wait in memory for their other segments.
+_EMPTY_ALIAS = "3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"  # The SHA-1 of no bytes.
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w.:-]+)", re.IGNORECASE)
 _LOOKS_LIKE_HTML = re.compile(rb"<(?:!doctype html|html|head|body|title)\b", re.IGNORECASE)
+_LOADER = ArcWarcRecordLoader(verify_http=False)
+_UNREADABLE = (EOFError, ArchiveLoadFailed, StatusAndHeadersParserException, ValueError, AttributeError)
+_Earlier = dict[str, tuple[str, str]]  # The URL and date of each capture read so far, by its record's id.
 
 logging.getLogger("warcio").setLevel(logging.ERROR)
+
+
+@dataclass(slots=True)
+class _Record:
+    """`headers` have lower-case names. `block` ends one byte past the limit if the record is over it."""
+
+    number: int
+    headers: dict[str, str]
+    block: bytes
+
+    @property
+    def type(self) -> str:
+        return self.headers.get("warc-type", "")
+
+    @property
+    def url(self) -> str:
+        return self.headers.get("warc-target-uri", "")
+
+    def where(self, name: str) -> str:
+        return f"{name}, record {self.number}: {self.url}".removesuffix(": ")
 
 
 class _Bounded:
@@ -36,51 +69,107 @@ class _Bounded:
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
         self.read, self.tell = stream.read, stream.tell
-        self.lines_left = _HEADER_LINES
+        self._lines_left = _HEADER_LINES
 
     def readline(self, length: int | None = None) -> bytes:
-        self.lines_left -= 1
-        if self.lines_left < 0:
+        self._lines_left -= 1
+        if self._lines_left < 0:
             raise ArchiveLoadFailed("too many headers")
         return self._stream.readline(min(length or _LINE_BYTES, _LINE_BYTES))
 
 
 def read_archive(stream: Stream, name: str, skips: Skips) -> Iterator[Row]:
-    """The captures in an archive. After a damaged record, reading goes on at the next one."""
+    """The captures in an archive. Each record that should be one, but cannot be used, is counted."""
+    earlier: _Earlier = {}
+    for record in _joined(_records(stream, name, skips), name, skips):
+        try:
+            if row := _capture(record, earlier):
+                yield row | {"place": record.number}
+        except payloads.BadPayloadError as reason:
+            skips.add(str(reason), record.where(name))
+        except _UNREADABLE:
+            skips.add(DAMAGED, record.where(name))
+
+
+def _records(stream: Stream, name: str, skips: Skips) -> Iterator[_Record]:
+    """After a damaged record, reading goes on at the next one."""
     is_arc = stream.head.startswith(SIGNATURES[1])
-    loader, bounded = ArcWarcRecordLoader(verify_http=False), _Bounded(stream)
     number, lost = 0, False
     while line := stream.readline(_LINE_BYTES):
         if not line.strip():
             continue
         if not is_arc and not line.startswith(SIGNATURES[0]):
             if not lost:
-                skips.add("the record is damaged", f"{name}, after record {number}")
+                skips.add(DAMAGED, f"{name}, after record {number}")
             lost = True
             continue
-        number, lost, bounded.lines_left = number + 1, False, _HEADER_LINES
-        where = f"{name}, record {number}"
+        number, lost = number + 1, False
         try:
-            record = loader.parse_record_stream(bounded, line, "arc" if is_arc else "warc")
-            if record.length is None:
-                raise ArchiveLoadFailed("no length")
-            body = record.raw_stream.read(limits.RECORD_BYTES + 1)
-            while record.raw_stream.read(1 << 20):
-                pass
-            if record.raw_stream.limit:
-                raise EOFError
-            if row := _capture(record, body):
-                yield row | {"place": number}
-        except payloads.BadPayloadError as reason:
-            skips.add(str(reason), f"{where}: {record.rec_headers.get_header('WARC-Target-URI', '')}")
-        except (EOFError, ArchiveLoadFailed, StatusAndHeadersParserException, ValueError, AttributeError):  # No URI.
+            yield _read_record(stream, line, "arc" if is_arc else "warc", number)
+        except _UNREADABLE:
             if not stream.peek(1):
-                skips.add(CUT, where)
+                skips.add(CUT, f"{name}, record {number}")
                 return
-            skips.add("the record is damaged", where)
+            skips.add(DAMAGED, f"{name}, record {number}")
             lost = True
     if stream.cut:
         skips.add(CUT, f"{name}, after record {number}")
+
+
+def _read_record(stream: Stream, first_line: bytes, layout: str, number: int) -> _Record:
+    parsed = _LOADER.parse_record_stream(_Bounded(stream), first_line, layout, no_record_parse=True)
+    if parsed.length is None:
+        raise ArchiveLoadFailed("no length")
+    block = parsed.raw_stream.read(limits.RECORD_BYTES + 1)
+    while parsed.raw_stream.read(1 << 20):
+        pass
+    if parsed.raw_stream.limit:
+        raise EOFError
+    headers = {name.lower(): value for name, value in reversed(parsed.rec_headers.headers)}  # The first one holds.
+    return _Record(number, headers, block)
+
+
+def _joined(records: Iterable[_Record], name: str, skips: Skips) -> Iterator[_Record]:
+    """The records, with the segments of each segmented one made into one record."""
+    waiting: dict[str, dict[int, _Record]] = {}  # By the id of the first segment, and then by segment number.
+
+    def give_up_oldest() -> None:
+        segments = waiting.pop(next(iter(waiting)))
+        skips.add(MISSING_SEGMENTS, segments[min(segments)].where(name))
+
+    for record in records:
+        place = record.headers.get("warc-segment-number")
+        if place is None and record.type != "continuation":
+            yield record
+            continue
+        if place is None or not _SEGMENT_NUMBER.fullmatch(place):
+            skips.add(DAMAGED, record.where(name))
+            continue
+        origin = _bare(record.headers.get("warc-segment-origin-id") or record.headers.get("warc-record-id", ""))
+        segments = waiting.setdefault(origin, {})
+        room = limits.RECORD_BYTES + 1 - sum(len(one.block) for one in segments.values())
+        segments[int(place)] = _Record(record.number, record.headers, record.block[:room])
+        if whole := _whole(segments):
+            del waiting[origin]
+            yield whole
+        elif len(waiting) > _OPEN_RECORDS:
+            give_up_oldest()
+    while waiting:
+        give_up_oldest()
+
+
+def _whole(segments: dict[int, _Record]) -> _Record | None:
+    """The record that the segments make up, if all are there. Only the last one names the total length."""
+    last = segments[max(segments)]
+    if "warc-segment-total-length" not in last.headers or sorted(segments) != list(range(1, len(segments) + 1)):
+        return None
+    first, block = segments[1], b"".join(segments[place].block for place in sorted(segments))
+    return _Record(first.number, last.headers | first.headers, block)
+
+
+def _bare(uri: str) -> str:
+    """WARC puts angle brackets round record ids, and version 1.0 round other URIs too."""
+    return uri.strip("<>")
 
 
 def payload_alias(digest: str | None) -> str | None:
@@ -102,48 +191,82 @@ def _time(text: str | None) -> int | None:
         raise payloads.BadPayloadError("the date cannot be read") from None
 
 
-def _capture(record: ArcWarcRecord, body: bytes) -> Row | None:
+def _capture(record: _Record, earlier: _Earlier) -> Row | None:
     """The row for a record. None for the archive's own bookkeeping, such as requests."""
-    header = record.rec_headers.get_header
-    if record.rec_type == "metadata" and body.startswith(b"{"):
-        return _wat_links(body)
-    if record.rec_type not in ("response", "resource", "revisit", "conversion"):
+    if record.type == "metadata" and record.block.startswith(b"{"):
+        return _wat_links(record.block)
+    if record.type not in ("response", "resource", "revisit", "conversion"):
         return None
-    url = header("WARC-Target-URI", "")
+    url, date = record.url, record.headers.get("warc-date", "")
     if not url.lower().startswith(("http", "ftp:", "file:")):
-        raise payloads.BadPayloadError("not a web address")
-    if len(body) > limits.RECORD_BYTES:
+        raise payloads.BadPayloadError("not a web address" if url else DAMAGED)
+    if record_id := record.headers.get("warc-record-id"):
+        earlier[_bare(record_id)] = url, date
+    if len(record.block) > limits.RECORD_BYTES:
         raise payloads.BadPayloadError(limits.TOO_LARGE)
-    row = {"url": url, "time": _time(header("WARC-Date")), "alias": payload_alias(header("WARC-Payload-Digest"))}
-    if record.rec_type == "conversion":
-        return row | {"kind": Kind.TEXT, "body": body.decode(errors="replace").encode(), "alias": None}
-    http = record.http_headers
+    row = {"url": url, "time": _time(date), "alias": payload_alias(record.headers.get("warc-payload-digest"))}
+    if record.type == "conversion":
+        _refuse_truncated(record)
+        return row | {"kind": Kind.TEXT, "body": record.block.decode(errors="replace").encode(), "alias": None}
+    block = io.BytesIO(record.block)
+    http = _LOADER.load_http_headers(record.type, url, _Bounded(block), len(record.block))
     code = http.get_statuscode() if http else "200"
-    status = int(code) if re.fullmatch(r"[0-9]{3}", code) else 0
+    status = row["status"] = int(code) if re.fullmatch(r"[0-9]{3}", code) else 0
     if status in (404, 410):
-        return row | {"kind": Kind.GONE, "status": status}
+        return row | {"kind": Kind.GONE}
     if 300 <= status < 400 and (location := urls.resolve(url, http.get_header("Location") or "#")):
-        return row | {"kind": Kind.REDIRECT, "status": status, "location": location}
-    if status not in (200, 203) and (status, record.rec_type) != (304, "revisit"):
-        raise payloads.BadPayloadError(f"HTTP status {status}" if status else "the record is damaged")
-    declared = (http.get_header("Content-Type") if http else record.content_type) or ""
-    media = declared.partition(";")[0].strip().lower()
-    if record.rec_type == "revisit":
-        if "html" not in media and http and media and media != "text/plain":
-            raise payloads.BadPayloadError("not HTML or text")
-        if not row["alias"]:
-            raise payloads.BadPayloadError("a revisit that names no digest")
-        return row | {"kind": Kind.REVISIT, "status": status}
-    if url.endswith("/robots.txt") or ("html" not in media and media not in ("", "text/plain")):
-        raise payloads.BadPayloadError("not HTML or text")
+        return row | {"kind": Kind.REDIRECT, "location": location}
+    if status not in (200, 203) and (status, record.type) != (304, "revisit"):
+        raise payloads.BadPayloadError(f"HTTP status {status}" if status else DAMAGED)
+    if url.endswith("/robots.txt"):
+        raise payloads.BadPayloadError(NOT_A_PAGE)
+    if record.type != "revisit":
+        return row | _content(record, http, block.read())
+    if http:
+        _page_media(http.get_header("Content-Type", ""))
+    if status == 304 and row["alias"] == _EMPTY_ALIAS:  # The digest of the reply, which says nothing of the page.
+        row["alias"] = None
+    return row | _revisit(record, earlier)
+
+
+def _page_media(content_type: str) -> str:
+    """The media type, which must be HTML, plain text or missing."""
+    media = content_type.partition(";")[0].strip().lower()
+    if "html" not in media and media not in ("", "text/plain"):
+        raise payloads.BadPayloadError(NOT_A_PAGE)
+    return media
+
+
+def _refuse_truncated(record: _Record) -> None:
+    """Only for records with content: a revisit is often marked as truncated just because it has none."""
+    if "warc-truncated" in record.headers:
+        raise payloads.BadPayloadError(TRUNCATED)
+
+
+def _content(record: _Record, http: StatusAndHeaders | None, body: bytes) -> Row:
+    declared = http.get_header("Content-Type", "") if http else record.headers.get("content-type", "")
+    media = _page_media(declared)
+    _refuse_truncated(record)
     if http:
         body = payloads.decoded(body, http.get_header("Transfer-Encoding", ""), http.get_header("Content-Encoding", ""))
     if not media and not _LOOKS_LIKE_HTML.search(body[:2048]):
-        raise payloads.BadPayloadError("not HTML or text")
+        raise payloads.BadPayloadError(NOT_A_PAGE)
     charset = found[1].lower() if (found := _CHARSET.search(declared)) else None
     if media == "text/plain":
-        return row | {"kind": Kind.TEXT, "status": status, "body": payloads.as_text(body, charset).encode()}
-    return row | {"kind": Kind.HTML, "status": status, "charset": charset, "body": body}
+        text = payloads.as_text(body, charset)
+        if not payloads.opens_as_html(text):
+            return {"kind": Kind.TEXT, "body": text.encode()}
+    return {"kind": Kind.HTML, "charset": charset, "body": body}
+
+
+def _revisit(record: _Record, earlier: _Earlier) -> Row:
+    """Which capture a revisit repeats: by its own fields, by the record that it names, or else by its own URL."""
+    named_url, named_date = earlier.get(_bare(record.headers.get("warc-refers-to", "")), ("", ""))
+    location = _bare(record.headers.get("warc-refers-to-target-uri", "")) or named_url or record.url
+    refers_at = None
+    with suppress(payloads.BadPayloadError):  # The digest or the URL can still lead to the page.
+        refers_at = _time(record.headers.get("warc-refers-to-date") or named_date)
+    return {"kind": Kind.REVISIT, "location": location, "refers_at": refers_at}
 
 
 def _dig(value: Any, *keys: str) -> Any:
@@ -159,7 +282,9 @@ def _wat_links(body: bytes) -> Row | None:
     html = _dig(envelope, "Payload-Metadata", "HTTP-Response-Metadata", "HTML-Metadata")
     if _dig(header, "WARC-Type") != "response" or not isinstance(url, str) or html is None:
         return None
-    url = url.strip("<>")
+    if "WARC-Truncated" in header:
+        raise payloads.BadPayloadError(TRUNCATED)
+    url = _bare(url)
     base = urls.resolve(url, str(_dig(html, "Head", "Base") or "#")) or url
     listed = _dig(html, "Links")
     found = [
