@@ -11,6 +11,9 @@ from crawlscope.sources.client import Client
 from crawlscope.sources.commoncrawl.index import Index, cache_folder
 from crawlscope.sources.commoncrawl.lookup import Lookup, Target
 from crawlscope.sources.commoncrawl.options import CrawlOptions
+from crawlscope.sources.commoncrawl.records import Records
+from crawlscope.store.skips import Skips
+from crawlscope.text.captures import language_of
 
 N_SEEDS, N_LISTINGS = 10_000, 4_000_000
 
@@ -28,7 +31,9 @@ def look_up() -> None:
         for _ in range(2):
             seeds, service.requests = [Target(f"s{site}.example", [], "all") for site in range(N_SEEDS)], []
             with Client(Progress(), 0) as client:
-                Lookup(Index(client, data.SCRATCH, service.url, NEW), CrawlOptions(), set(), Progress()).run(seeds)
+                index = Index(client, data.SCRATCH, service.url, NEW)
+                records = Records(client, data.SCRATCH / "records", service.url, language_of)
+                Lookup(index, records, CrawlOptions(), set(), Progress(), Skips()).run(seeds)
             assert all(len(seed.pages) == 2 for seed in seeds)
             asked.append(service.requests)
     blocks = [request for request in asked[0] if "cdx-" in request[0]]

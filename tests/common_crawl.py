@@ -4,34 +4,52 @@ import contextlib
 import gzip
 import io
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from warcio.archiveiterator import ArchiveIterator
 from warcio.warcwriter import WARCWriter
 
-from crawlscope.sources.commoncrawl.surt import surt
 from crawlscope.sources.sample import write_response
 
 OLD, NEW = "CC-MAIN-2025-08", "CC-MAIN-2025-38"
+EARLY = "CC-MAIN-2017-04"  # Its index lines name no language, redirect target or truncation.
+
+
+def plain_key(url):
+    """The index's key for a simple address. It shares no code with the product, whose faults it must show."""
+    parts = re.fullmatch(r"https?://(?:www\.)?([a-z0-9.-]+)(/[\w~./-]*)", url, re.ASCII)
+    assert parts, f"Write out the key of {url}"
+    return ",".join(reversed(parts[1].split("."))) + ")" + (parts[2].lower().rstrip("/") or "/")
+
+
+def marked_truncated(member):
+    marked = gzip.decompress(member).replace(b"\r\n", b"\r\nWARC-Truncated: length\r\n", 1)
+    return gzip.compress(marked)
 
 
 class Service:
-    """`faults` is a list of (part of a path, fault). Each is used once, on the next request that matches."""
+    """`faults` is a list of (part of a path, fault). Each is used once, on the next request that matches.
+
+    A fault is a status, a name, a pair of status and `Retry-After`, bytes to send instead, or a function giving one.
+    """
 
     def __init__(self):
         self.files, self.requests, self.faults, self.crawls, self.url = {}, [], [], [], ""
 
     def publish(self, crawl, date, pages, block_lines=20):
-        """`pages` are dictionaries of url, and optionally body, status, location, language and mime."""
+        """`pages` are dictionaries: url, and any of key, date, body, status, location, language, mime and truncated."""
         name = f"crawl-data/{crawl}/segments/1/warc/part-0.warc.gz"
         archive, lines = io.BytesIO(), []
         for page in pages:
             status, start = page.get("status", 200), archive.tell()
             moved = {"Location": page["location"]} if "location" in page else {}
             body = page.get("body", f"<p>The page at {page['url']}</p>".encode())
-            write_response(WARCWriter(archive), page["url"], date, body, f"{status} Status", **moved)
-            record = next(iter(ArchiveIterator(io.BytesIO(archive.getbuffer()[start:]))))
+            day, written = page.get("date", date), io.BytesIO()
+            write_response(WARCWriter(written), page["url"], day, body, f"{status} Status", **moved)
+            archive.write(marked_truncated(written.getvalue()) if "truncated" in page else written.getvalue())
+            record = next(iter(ArchiveIterator(io.BytesIO(written.getvalue()))))
             fields = {
                 "url": page["url"],
                 "mime": page.get("mime", "text/html"),
@@ -40,9 +58,13 @@ class Service:
                 "length": str(archive.tell() - start),
                 "offset": str(start),
                 "filename": name,
-                "languages": page.get("language", "eng"),
-            } | ({"redirect": page["location"]} if moved else {})
-            lines.append(f"{surt(page['url'])} {date.replace('-', '')}120000 {json.dumps(fields)}\n".encode())
+            }
+            if crawl != EARLY:
+                fields["languages"] = page.get("language", "eng")
+                fields |= {"redirect": page["location"]} if moved else {}
+                fields |= {"truncated": "length"} if "truncated" in page else {}
+            key = page.get("key") or plain_key(page["url"])
+            lines.append(f"{key} {day.replace('-', '')}120000 {json.dumps(fields)}\n".encode())
         lines.sort()
         folder, cluster = f"/cc-index/collections/{crawl}/indexes", []
         for number, first in enumerate(range(0, len(lines), block_lines)):
@@ -95,7 +117,11 @@ def serving():
             body, status, headers = service.files.get(self.path), 200, {}
             if callable(fault):
                 fault = fault()
-            if body is None or fault in (403, 503):
+            if isinstance(fault, tuple):
+                fault, headers["Retry-After"] = fault
+            if isinstance(fault, bytes):
+                body = fault
+            elif body is None or fault in (403, 429, 503):
                 body, status = b"<Error/>", fault or 404
             elif fault == "empty":
                 body = b"[]"

@@ -177,14 +177,16 @@ class Corpus:
     def directory(self, source: PathLike, curlie_url: str = "", **options: Any) -> "Directory":
         """Read a directory file. The word `curlie` downloads Curlie's dump, once."""
         from crawlscope.sources import directory
-        from crawlscope.sources.client import Client
+        from crawlscope.sources.client import Client, discarding_if_bad
 
-        path = local_path(source)
-        if str(source) == "curlie" and not path.exists():
-            with Client(self.progress) as client:
-                saved = self.store.workspace / "downloads" / "curlie-rdf-all.tar.gz"
-                path = client.download(curlie_url or directory.CURLIE_URL, saved)
-        return directory.open_directory(path, self.store.workspace, ImportOptions().replace(**options), self.progress)
+        path, chosen = local_path(source), ImportOptions().replace(**options)
+        if str(source) != "curlie" or path.exists():
+            return directory.open_directory(path, self.store.workspace, chosen, self.progress)
+        with Client(self.progress) as client:
+            saved = self.store.workspace / "downloads" / "curlie-rdf-all.tar.gz"
+            client.download(curlie_url or directory.CURLIE_URL, saved)
+        with discarding_if_bad(saved, InputError):
+            return directory.open_directory(saved, self.store.workspace, chosen, self.progress)
 
     def estimate_crawl(self, seeds: "Directory", **options: Any) -> "Estimate":
         from crawlscope.sources.commoncrawl.collect import Estimate

@@ -11,13 +11,16 @@ import pyarrow as pa
 from crawlscope import tables, urls
 from crawlscope.errors import ServiceError
 from crawlscope.progress import Progress
-from crawlscope.sources.client import CARRY_ON, BlockedError, Client
+from crawlscope.sources.client import CARRY_ON, Client
 from crawlscope.sources.commoncrawl import surt
+from crawlscope.sources.commoncrawl.failures import Failures
 from crawlscope.sources.commoncrawl.fetch import NOTE, Fetcher
 from crawlscope.sources.commoncrawl.index import Index, Line, choose_crawl
-from crawlscope.sources.commoncrawl.lookup import FAILURES_IN_A_ROW, RETRY, Lookup, Target
+from crawlscope.sources.commoncrawl.lookup import RETRY, Lookup, Target
 from crawlscope.sources.commoncrawl.options import CrawlOptions
+from crawlscope.sources.commoncrawl.records import Records
 from crawlscope.sources.seeds import Drawn
+from crawlscope.sources.warc import TRUNCATED
 from crawlscope.store.workspace import Store
 from crawlscope.tables import Row
 
@@ -89,7 +92,7 @@ def _in_turn(targets: list[Target]) -> Iterator[tuple[Target, Line]]:
     for target in targets:
         if target.group is not None:
             groups[target.group] += [target] * bool(target.pages)
-        elif not target.unread:
+        elif not target.unread and target.reason != TRUNCATED:
             ended = [line for line in target.own if line.status in ("404", "410")]
             yield from ((target, line) for line in target.pages or ended[-1:])
     seeds = [seed for row in itertools.zip_longest(*groups.values()) for seed in row if seed]
@@ -97,20 +100,19 @@ def _in_turn(targets: list[Target]) -> Iterator[tuple[Target, Line]]:
         yield from ((seed, seed.pages[place]) for seed in seeds if place < len(seed.pages))
 
 
-def _fetch(fetcher: Fetcher, targets: list[Target], outcomes: dict[int, list[str]], progress: Progress) -> int:
-    """Returns how many records failed."""
-    turns, in_a_row, n_failed = list(_in_turn(targets)), 0, 0
+def _fetch(
+    fetcher: Fetcher, targets: list[Target], language: str, outcomes: dict[int, list[str]], progress: Progress
+) -> int:
+    """Returns how many records failed. Pages that are already stored are kept up in any language."""
+    turns, failures, n_failed = list(_in_turn(targets)), Failures(progress), 0
     for done, (target, line) in enumerate(turns):
         if done % 10 == 0:
             progress.say(f"Fetching page {done + 1:,} of {len(turns):,}", done / len(turns))
-        try:
-            outcomes[id(target)].append(fetcher.get(line, target.labels))
-            in_a_row = 0
-        except ServiceError as error:
-            in_a_row, n_failed = in_a_row + 1, n_failed + 1
-            progress.say(str(error), done / len(turns))
-            if in_a_row >= FAILURES_IN_A_ROW or isinstance(error, BlockedError):
-                raise
+        outcome = failures.attempt(fetcher.get, line, target.labels, "" if target.group is None else language)
+        if outcome is None:
+            n_failed += 1
+        else:
+            outcomes[id(target)].append(outcome)
     return n_failed
 
 
@@ -124,28 +126,22 @@ def collect(
     with Client(progress, options.pause, options.contact) as client, store.locked("crawl"):
         crawl = choose_crawl(client, store.workspace, options.index_url, options.crawl)
         account = Account(crawl, attribution=drawn.attribution, stopped=f"The crawl was stopped. {CARRY_ON}")
-        fetcher, stored = (
-            Fetcher(store, client, options.data_url, crawl, drawn.attribution),
-            _stored(store, crawl, seeds),
-        )
+        records = Records(client, store.folder / "crawls" / crawl, options.data_url, language_of)
+        fetcher, stored = Fetcher(store, records, crawl, drawn.attribution), _stored(store, crawl, seeds)
         try:
             index = Index(client, store.workspace, options.data_url, crawl)
             keys = {surt.surt(one.url) or "" for one in stored}
-            account.language = Lookup(index, options, keys, progress).run(stored + seeds)
-            n_failed = _fetch(fetcher, stored + seeds, outcomes, progress) + sum(
-                one.unread > 0 for one in stored + seeds
-            )
+            account.language = Lookup(index, records, options, keys, progress, fetcher.skips).run(stored + seeds)
+            n_failed = _fetch(fetcher, stored + seeds, account.language, outcomes, progress)
+            n_failed += sum(one.unread > 0 for one in stored + seeds)
             account.stopped = f"{n_failed:,} look-ups or records failed. {CARRY_ON}" if n_failed else ""
         except ServiceError as error:
             account.stopped = f"{error} {CARRY_ON}"
         finally:
             fetcher.flush()
-            account.requests, account.imports, account.skipped = (
-                client.requests,
-                fetcher.imports,
-                dict(fetcher.skips.counts),
-            )
-            account.downloaded, account.unchanged, account.gone = fetcher.downloaded, fetcher.unchanged, fetcher.gone
+            account.requests, account.downloaded = client.requests, records.pages_downloaded
+            account.imports, account.skipped = fetcher.imports, dict(fetcher.skips.counts)
+            account.unchanged, account.gone = fetcher.unchanged, fetcher.gone
             _save(store, account, drawn, seeds, outcomes)
     return account
 

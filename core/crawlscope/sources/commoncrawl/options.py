@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from crawlscope.errors import InputError
 from crawlscope.settings import SEEDS, Declared, setting
+from crawlscope.sources.commoncrawl import languages
 
 DATA_URL = "https://data.commoncrawl.org"
 INDEX_URL = "https://index.commoncrawl.org"
@@ -40,11 +41,10 @@ class CrawlOptions(Service):
     scope: str = setting("path", "pages", "Scope", "Take a seed's own page, or also those under its path, on its host "
                          "or in its domain. A seed below a home page never takes more than its path.", choices=SCOPES)
     page_language: str = setting("auto", "pages", "Language",
-                                 "A three-letter code such as eng, any, or auto for the positives' main language.")
+                                 "A code or name such as de or German, any, or auto for the positives' main language.")
     # fmt: on
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "page_language", self.page_language.lower())
-        if self.page_language != "auto" and not (len(self.page_language) == 3 and self.page_language.isalpha()):
-            raise InputError(f"A language here has three letters, such as eng or deu; got {self.page_language!r}.")
+        typed = self.page_language.strip().lower()
+        object.__setattr__(self, "page_language", typed if typed in ("auto", "any") else languages.chosen(typed))

@@ -31,7 +31,7 @@ def surt(url: str) -> str | None:
     parts = urlsplit(address)
     host = re.sub(r"^(?:www\d*\.)+(?=.*\.)", "", (parts.hostname or "").strip("."))
     path = posixpath.normpath("/" + _recoded(parts.path).lstrip("/"))
-    arguments = sorted(one.split("=", 1) for one in _recoded(_SESSION_IDS.sub("", parts.query)).split("&") if one)
+    arguments = sorted(one.split("=", 1) for one in _recoded(_SESSION_IDS.sub("", parts.query)).split("&"))
     query = "&".join("=".join(one) for one in arguments)
     return f"{','.join(reversed(host.split('.')))}{f':{parts.port}' if parts.port else ''}){path}{query and '?'}{query}"
 
@@ -40,15 +40,33 @@ def exact(key: str) -> KeyRange:
     return key, key + "!"
 
 
+def plain(key: str) -> str:
+    """The key without tracking parameters or a closing `index.html`. All spellings of a page share it."""
+    host, _, rest = urls.plain_form(key).partition(")")
+    return f"{host})/{rest.removeprefix('/')}"
+
+
+def spellings(key: str) -> list[str]:
+    """The keys under which a seed's own page is looked for, the closest first.
+
+    >>> spellings("com,example)/index.html?utm_source=x")
+    ['com,example)/index.html?utm_source=x', 'com,example)/index.html', 'com,example)/']
+    """
+    path = key.partition("?")[0]
+    _, mark, untracked_query = plain(key).partition("?")
+    return list(dict.fromkeys([key, path + mark + untracked_query, plain(key)]))
+
+
 def is_home(key: str) -> bool:
-    return urls.plain_form(key).endswith((")", ")/"))
+    return plain(key).partition(")")[2] == "/"
 
 
 def ranges(key: str, scope: str) -> list[KeyRange]:
     """A seed below its host's home page may be one of many tenants, so it never takes more than its own path."""
-    host, plain = key.partition(")")[0], urls.plain_form(key)
-    if scope == "page" or "?" in plain:
-        return [exact(key)]
+    own = [exact(spelling) for spelling in spellings(key)]
+    if scope == "page" or "?" in plain(key):
+        return own
     if not is_home(key):
-        return [exact(plain), (plain + "/", plain + "0")]
-    return [(host + ")/", host + ("-" if scope == "domain" else "*"))]
+        return [*own, (plain(key) + "/", plain(key) + "0")]
+    host = key.partition(")")[0]
+    return [*own, (host + ")/", host + ("-" if scope == "domain" else "*"))]
