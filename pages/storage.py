@@ -51,7 +51,8 @@ if import_ids:
         number = st.selectbox("Import", sorted(import_ids, reverse=True), width=160)
         confirming.ask(
             "Undo it",
-            f"Import {number} will be removed for good, with the results made from it. Content that another import points to stays.",
+            f"Import {number} will be removed for good, with the results made from it. "
+            "Content that another import points to stays.",
             f"Undo import {number}",
             import_ids[number],
             partial(undo, corpus, number, import_ids[number]),

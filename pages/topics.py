@@ -41,6 +41,8 @@ def one_topic(view: View) -> None:
         on_change=lambda: topics.rename(view, topic, st.session_state[name_key]),
         help="Saved with this model, and shown wherever the topic is.",
     )
+    if set_aside := topics.names_set_aside(view):
+        st.caption(plain(f"Names from an earlier version that no topic here bears: {'; '.join(set_aside)}."))
     widgets.metrics(
         {
             "Share of all tokens": f"{row['share']:.1%}",

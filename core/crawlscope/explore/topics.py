@@ -16,8 +16,8 @@ def _note(view: View) -> str:
 def overview(view: View) -> pa.Table:
     """One row for each topic. `name` is the user's, or else its first three terms."""
     rows, store = view.get("topics").table("topics"), view.graph.store
-    given = store.notes().get(_note(view))
-    if given is None and (given := earlier_names.matched(store, rows["terms"].to_pylist())):
+    given = store.notes().get(_note(view), {})
+    if not given and (given := earlier_names.matched(store, rows["terms"].to_pylist())):
         store.save_note(_note(view), given)  # The earlier model is in the cache, which may be cleared.
     names = [given.get(str(row["topic"])) or ", ".join(row["terms"][:3]) for row in rows.to_pylist()]
     return rows.add_column(1, "name", pa.array(names, pa.string()))

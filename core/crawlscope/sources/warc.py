@@ -292,5 +292,5 @@ def _wat_links(body: bytes) -> Row | None:
         for link in (listed if isinstance(listed, list) else [])
         if _dig(link, "path") in ("A@/href", "AREA@/href") and (target := urls.resolve(base, str(link.get("url", "#"))))
     ]
-    row = {"url": url, "time": _time(str(header.get("WARC-Date", ""))), "kind": Kind.LINKS}
+    row = {"url": url, "time": _time(str(header.get("WARC-Date", ""))), "kind": Kind.LINKS, "status": 200}
     return row | {"links": [target for target, _ in found], "anchors": [anchor for _, anchor in found]}

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 import pyarrow as pa
 
@@ -10,10 +11,11 @@ from crawlscope import tables
 from crawlscope.store.as_of import BEFORE_ALL_TIME
 from crawlscope.store.origins import Arrival
 from crawlscope.store.schema import CORRECTIONS
-from crawlscope.store.snapshot import Snapshot
+from crawlscope.store.snapshot import Snapshot, Version
 
+_FORMAT_1 = pa.schema({"import": pa.int64(), "source": pa.int64(), "is_alone": pa.bool_(), "prefix": pa.string()})
 # `said` is what the edited sources said before. An import of format 1 did not record which of its sources gave a
-# capture, so where it had several, `is_sure` is false.
+# capture, so where it had several, only the pages that lie in a source's own folder are sure to be its own.
 _SAID = """
     with stored as (
         select capture, capture >> 32 as import, page, time, kind, source from {captures}
@@ -22,7 +24,8 @@ _SAID = """
     ), said as (
         select *, true as is_sure from stored semi join {edits} using (source) where import <> $number
         union all by name
-        select stored.* exclude (source), old.source, old.is_sure from stored join {format_1} old using (import)
+        select stored.* exclude (source), old.source, is_alone or starts_with(page, prefix) as is_sure
+        from stored join {format_1} old using (import)
     )"""
 
 _STILL_LISTED = f"""{_SAID}, pages as (
@@ -65,6 +68,10 @@ class Corrections:
     unlisted: int = 0
 
 
+def _prefix(version: Version) -> str:
+    return f"file:///{quote(PurePath(version.name).name, errors='surrogateescape')}/"
+
+
 def find(arrivals: Sequence[Arrival], number: int, written: list[Path], earlier: Snapshot) -> Corrections:
     """`written` are the capture files of the import `number`, which brings these sources."""
     edits = [
@@ -76,17 +83,16 @@ def find(arrivals: Sequence[Arrival], number: int, written: list[Path], earlier:
         return Corrections(CORRECTIONS.empty_table())
     edited = {edit["source"] for edit in edits}
     format_1 = [
-        {"import": one.number, "source": version.id, "is_sure": len(one.sources) == 1}
+        {"import": one.number, "source": version.id, "is_alone": len(one.sources) == 1, "prefix": _prefix(version)}
         for one in earlier.imports
         for version in one.sources
         if one.format == 1 and version.id in edited
     ]
-    format_1_columns = pa.schema({"import": pa.int64(), "source": pa.int64(), "is_sure": pa.bool_()})
     given = {
         "captures": [*written, *earlier.capture_files],
         "corrections": earlier.correction_files or CORRECTIONS.empty_table(),
         "edits": pa.Table.from_pylist(edits),
-        "format_1": pa.Table.from_pylist(format_1, format_1_columns),
+        "format_1": pa.Table.from_pylist(format_1, _FORMAT_1),
     }
     corrected = tables.select(_STILL_LISTED.replace("$number", str(number)), **given)
     fates = tables.select(_WITHDRAWN, fates=tables.select(_FATES.replace("$number", str(number)), **given))

@@ -47,8 +47,8 @@ def show() -> None:
         if names:
             st.session_state["corpus choice"] = name
             st.selectbox("Corpus", sorted({*names, name}), key="corpus choice", on_change=_switch)
-        if problem := state.store().notes_problem():
-            st.warning(plain(problem))
+        if damaged := state.store().notes_problem():
+            st.warning(plain(damaged))
         if len(state.store().readable().imports) < len(state.store().import_ids()):
             return  # A page that needs the damaged import says so, and Storage can undo it.
         view = state.view()
