@@ -19,7 +19,7 @@ def _examples(name: str) -> pa.Table:
     rows, classes = view.get("selection").table("examples"), view.get("classes").table("classes")
     return pa.table(
         {
-            "text": pages.texts(view, rows["content"]),
+            "text": pages.texts(view, rows),
             "unit": rows["unit"],
             "label": classes["class"],
             "part": classes["part"],

@@ -65,7 +65,7 @@ if page and page["text"]:
             else:
                 st.caption("This page is not among those selected, or has none of the topics' terms.")
         if view.allows("classifier") and waiting.need("classifier", view=view, keep_last=False):
-            scoring.prediction(predictions.of_text(view, page["text"], page["url"]))
+            scoring.prediction(predictions.of_text(view, pages.counted_text(view, page), page["url"]))
 
 if view.allows("links") and waiting.need("links", "ranks", view=view, keep_last=False):
     found, (n_out, out) = (

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from bench.data import as_counts
 from crawlscope.errors import InputError
-from crawlscope.explore import captures, pages
+from crawlscope.explore import pages
 from crawlscope.models import metrics, trees
 from crawlscope.progress import Progress
 from crawlscope.sources.sample import FASHION
@@ -156,12 +156,7 @@ def test_a_page_scores_the_same_stored_pasted_or_as_another_corpus(sample, setti
         raw = sorted_table.opened([pack.path]).find("content", page["content"])[0]["body"]
         stored = view.get("classifier").arrays("scores", "score")[0][pages.example_of(view, page["page"])]
         assert sample.score(raw.decode(), is_html=True, url=row["url"], **settings).score == stored
-        assert (
-            sample.score(
-                captures.text_of(view.graph.snapshot, page["content"], view.settings.text), url=row["url"], **settings
-            ).score
-            == stored
-        )
+        assert sample.score(pages.counted_text(view, page), url=row["url"], **settings).score == stored
         assert scored["score"][scored["url"].index(row["url"])] == stored
 
 

@@ -275,7 +275,7 @@ class Corpus:
         chosen = PageQuery(**PageQuery.taken(query))
         view = self.view(**query)
         found = pages.find(view, chosen, limit)
-        return found.append_column("text", pages.texts(view, found["content"])).drop_columns(["page", "content"])
+        return found.append_column("text", pages.texts(view, found)).drop_columns(["page", "content"])
 
     def labels(self, **settings: Any) -> pa.Table:
         return self.result("catalog", **settings).table("labels")

@@ -15,9 +15,14 @@ from crawlscope.results import part
 from crawlscope.store import damage, labels
 from crawlscope.store.contents import packs_holding
 from crawlscope.tables import Row
+from crawlscope.text import templates
 from crawlscope.urls import key_of
 
 _FEW = 500
+_PAGE_AND_CONTENT = pa.schema({"page": pa.string(), "content": pa.int64()})
+_STORED = pa.schema(
+    {"content": pa.int64(), "title": pa.string(), "description": pa.string(), "text": pa.large_string()}
+)
 
 
 def _class_number(view: View, name: str) -> int:
@@ -104,23 +109,44 @@ def main_topics(view: View, query: PageQuery, limit: int = 6) -> pa.Table:
     )
 
 
-def texts(view: View, contents: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
-    """The text of each content. Only the row groups that hold them are read."""
-    wanted = pc.unique(contents).drop_null()
-    found = [pa.schema({"content": pa.int64(), "text": pa.string()}).empty_table()]
+def texts(view: View, rows: pa.Table) -> pa.ChunkedArray:
+    """The text of each row of `page` and `content`, without its site's template."""
+    return _stored(view, rows)["text"]
+
+
+def counted_text(view: View, page: Row) -> str:
+    """All that gives a page of the catalog its terms: its title and description too."""
+    stored = _stored(view, pa.Table.from_pylist([page], _PAGE_AND_CONTENT)).to_pylist()[0]
+    given = view.sorted("pages", "pages").find("page", page["page"], ["title"])
+    text = "\n".join(filter(None, [stored["title"], stored["description"], stored["text"]]))
+    return templates.titled(given[0]["title"] if given else None, text)
+
+
+def _stored(view: View, rows: pa.Table) -> pa.Table:
+    """Each row's `text`, and for HTML its `title` and `description`. Only the row groups that hold them are read."""
+    wanted = pc.unique(rows["content"]).drop_null()
+    found = [_STORED.empty_table()]
     condition = ", ".join(map(str, wanted.to_pylist())) if len(wanted) <= _FEW else "from {wanted}"
     packs = packs_holding(view.graph.snapshot.packs, wanted)
     extracted = view.get("extract").packs if any(pack.kind == "html" for pack in packs) else {}
-    for column, files in (
-        ("text", [part(extracted[pack.id], "extracted") for pack in packs if pack.kind == "html"]),
-        ("decode(body)", [pack.path for pack in packs if pack.kind == "text"]),
+    for columns, files in (
+        ("title, description, text", [part(extracted[pack.id], "extracted") for pack in packs if pack.kind == "html"]),
+        ("null, null, decode(body)", [pack.path for pack in packs if pack.kind == "text"]),
     ):
         if files:
-            sql = f"select content, {column} as text from {{files}} where content in ({condition})"
+            sql = f"select content, {columns} from {{files}} where content in ({condition})"
             with damage.named(view.graph.snapshot):
-                found.append(tables.select(sql, files=files, wanted=pa.table({"content": wanted})))
-    rows = pa.concat_tables([one.cast(pa.schema({"content": pa.int64(), "text": pa.large_string()})) for one in found])
-    return rows["text"].take(pc.index_in(contents, rows["content"]))
+                read = tables.select(sql, files=files, wanted=pa.table({"content": wanted}))
+            found.append(read.rename_columns(_STORED.names).cast(_STORED))
+    stored = pa.concat_tables(found)
+    stored = stored.take(pc.index_in(rows["content"], stored["content"]))
+    if not extracted or not view.get("templates").summary["sites"]:
+        return stored
+    homes = pc.if_else(stored["title"].is_valid(), templates.homes_of(rows["page"].combine_chunks()), None)
+    lines = templates.lines_of(homes, view.get("templates").files("templates"))
+    return stored.set_column(
+        3, "text", pa.array(map(templates.trimmed, stored["text"].to_pylist(), lines), pa.large_string())
+    )
 
 
 def described(view: View, rows: pa.Table, columns: Sequence[str] = ("url", "title", "labels")) -> pa.Table:
@@ -148,13 +174,13 @@ def example_of(view: View, page: str) -> int | None:
 def one(view: View, url: str) -> Row | None:
     """A page's row in the catalog, with its text."""
     for row in view.sorted("catalog", "pages").find("page", key_of(url)):
-        return row | {"text": texts(view, pa.array([row["content"]], pa.int64()))[0].as_py() or ""}
+        return row | {"text": texts(view, pa.Table.from_pylist([row], _PAGE_AND_CONTENT))[0].as_py() or ""}
     return None
 
 
 def similar(view: View, page: Row, limit: int = 8) -> pa.Table:
     """The pages that share the most of this one's telling terms. Its own copies are left out."""
-    scores = postings.resembling(view, page["text"])
+    scores = postings.resembling(view, counted_text(view, page))
     own = example_of(view, page["page"])
     best = scores.filter(pc.not_equal(scores["example"], -1 if own is None else own))[:limit]
     pages = view.sorted("selection", "examples").take(best["example"].to_numpy(), ["page"])

@@ -14,9 +14,8 @@ from crawlscope.explore import pages
 from crawlscope.explore.view import View
 from crawlscope.models import metrics
 from crawlscope.progress import Progress
-from crawlscope.results import part
 from crawlscope.runs.steps import MODEL_PARTS
-from crawlscope.store.schema import Kind, incoming
+from crawlscope.sources import payloads
 
 if TYPE_CHECKING:
     from crawlscope.models.classifier import Classifier
@@ -69,23 +68,32 @@ def of_text(view: View, text: str, url: str = "") -> Prediction:
 
 
 def of_pasted(view: View, pasted: str | bytes, is_html: bool, url: str = "") -> Prediction:
-    from crawlscope.text.captures import texts_of
+    """HTML whose URL is on one of the corpus's sites is read without that site's template."""
+    from crawlscope.text import extraction, html, templates
 
+    if not is_html:
+        return of_text(
+            view, pasted.encode(errors="replace").decode() if isinstance(pasted, str) else payloads.as_text(pasted), url
+        )
     body, charset = (pasted.encode(errors="replace"), "utf-8") if isinstance(pasted, str) else (pasted, None)
-    rows = incoming(url=[url], kind=[Kind.HTML if is_html else Kind.TEXT], body=[body], charset=[charset])
-    return of_text(view, texts_of(rows, view.settings.text)[0].as_py(), url)
+    page, _ = html.extract([body], [charset], view.settings.text == "main")
+    homes = templates.homes_of(pa.array([urls.page_key(url) or ""]))
+    (lines,) = templates.lines_of(homes, view.get("templates").files("templates"))
+    text = pa.array([templates.trimmed(page["text"][0].as_py(), lines)])
+    return of_text(view, extraction.to_count(page.drop_columns("text").append_column("text", text))[0].as_py(), url)
 
 
 def of_corpus(view: View, other: View, progress: Progress) -> pa.Table:
     """Rows of `url`, `predicted` and `score` for another corpus's pages, read with the same text settings."""
-    from crawlscope.text.matrix import TermCounts
+    from crawlscope.text import recounting
 
     other = other.changed(text=view.settings.text, stem=view.settings.stem)
-    live, found = other.get("pages").table("pages", ["url", "page", "content"]), []
-    for folder in other.get("counts").packs.values():
-        rows = pc.index_in(live["content"], tables.read(part(folder, "texts"), ["content"])["content"])
+    steps, found = {step: other.get(step) for step in ("pages", "counts", "recounts")}, []
+    live = recounting.with_ids(steps["pages"].table("pages", ["url", "page", "content"]), steps["recounts"])
+    for counted in recounting.all_counted(steps):
+        rows = pc.index_in(live["counted"], pa.array(counted.ids()))
         here = live.filter(rows.is_valid())
-        counts = TermCounts.load(folder).take(rows.drop_null().to_numpy())
+        counts = counted.load().take(rows.drop_null().to_numpy())
         scores = model_of(view).score(counts, here["page"].combine_chunks(), progress)
         found.append(pa.table({"url": here["url"]} | verdicts(view, scores)))
     return pa.concat_tables(found).sort_by([("score", "descending"), ("url", "ascending")])

@@ -50,7 +50,7 @@ def _accepted(view: View, source: Source, tally: Sifted, progress: Progress, ski
         if not len(batch):
             continue
         texts, keys = (
-            texts_of(batch, view.settings.text),
+            texts_of(batch, view.settings.text, with_headings=True),
             urls.page_keys(batch["url"].combine_chunks())[1].fill_null(""),
         )
         scores = predictions.model_of(view).score(tokenise([texts], view.settings.stem).counts, keys, progress)[:, 1]

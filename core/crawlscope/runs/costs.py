@@ -114,6 +114,8 @@ _COSTS: dict[str, Callable[[Sizes, Settings], Cost]] = {
     "languages": lambda z, s: Cost(0.08, 0.022 * z.text + 0.007 * z.html),
     "counts": lambda z, s: Cost(0.02, 0.011 * z.text + 0.005 * z.html),
     "pages": lambda z, s: Cost(0.015, 1.0 * z.captures, 5 * z.captures, queries=1),
+    "templates": lambda z, s: Cost(0.02, sql=0.002 * z.html, maps=2 * (z.html > 0), queries=z.html > 0),
+    "recounts": lambda z, s: Cost(0.02 + 0.2 * z.pages, 0.005 * z.html, maps=2),
     "labels": lambda z, s: Cost(0.02 + 0.5 * z.captures),
     "catalog": _by_page(3.5),
     "selection": _by_page(2.3),

@@ -10,6 +10,7 @@ import pyarrow as pa
 from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.results import Result
 from crawlscope.text import gathering
+from crawlscope.text.counting import Counted
 from crawlscope.text.matrix import TermCounts
 
 
@@ -19,8 +20,8 @@ def build(work: Work) -> Summary:
     return {"bounds": selection.summary["bounds"]}
 
 
-def _write_shard(job: Job, shard: int, folders: list[Path]) -> None:
-    gathering.gather(folders, job.inputs["selection"].files("examples")[shard]).save(job.out, shard)
+def _write_shard(job: Job, shard: int, parts: list[Counted]) -> None:
+    gathering.gather(parts, job.inputs["selection"].files("examples")[shard]).save(job.out, shard)
 
 
 def shards(bag: Result) -> list[tuple[int, slice]]:

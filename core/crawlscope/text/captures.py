@@ -5,16 +5,19 @@ import pyarrow.compute as pc
 
 from crawlscope.store.schema import INCOMING, Kind
 from crawlscope.tables import Row
-from crawlscope.text.extraction import extract_rows, languages_of
+from crawlscope.text.extraction import extract_rows, languages_of, to_count
 
 
-def texts_of(rows: pa.Table, text: str) -> pa.Array:
-    """The text of rows of `kind`, `body` and `charset`. `text` is the setting of that name."""
+def texts_of(rows: pa.Table, text: str, with_headings: bool = False) -> pa.Array:
+    """The text of rows of `kind`, `body` and `charset`. `text` is the setting of that name.
+
+    `with_headings` puts the title and description of HTML before it, as they count as terms.
+    """
     is_html = pc.equal(rows["kind"], Kind.HTML.value).combine_chunks()
-    pages = rows.select(["body", "charset"]).filter(is_html)
-    extracted, _ = extract_rows(pages, text == "main")
+    extracted, _ = extract_rows(rows.select(["body", "charset"]).filter(is_html), text == "main")
     plain = pc.if_else(is_html, None, rows["body"].combine_chunks()).cast(pa.large_string())
-    return pc.replace_with_mask(plain, is_html, extracted["text"].combine_chunks())
+    of_html = to_count(extracted) if with_headings else extracted["text"].combine_chunks()
+    return pc.replace_with_mask(plain, is_html, of_html)
 
 
 def language_of(capture: Row) -> str:

@@ -44,18 +44,24 @@ def extract_pack(job: PackJob) -> Summary:
     return problems
 
 
-def text_source(pack: Pack, extracted: Path | None) -> tuple[Path, str]:
-    """The file and column that hold a pack's text. Stored text is read in place, not copied."""
-    return (pack.path, "body") if extracted is None else (part(extracted, "extracted"), "text")
+def to_count(extracted: pa.Table) -> pa.Array:
+    """What gives a page its terms: its title, its description and its text."""
+    if "title" not in extracted.column_names:
+        return extracted["text"].combine_chunks()
+    parts = [extracted[name].combine_chunks().cast(pa.large_string()) for name in ("title", "description", "text")]
+    return pc.binary_join_element_wise(*parts, pa.scalar("\n", pa.large_string()))
 
 
-def read_texts(pack: Pack, extracted: Path | None) -> Iterator[tuple[pa.Array, pa.Array]]:
-    """A pack's content ids and texts, a row group at a time."""
-    path, column = text_source(pack, extracted)
+def read_texts(pack: Pack, extracted: Path | None) -> Iterator[pa.Table]:
+    """A pack's `content`, `title`, `description` and `text`, a row group at a time. Stored text has only the last."""
+    path = pack.path if extracted is None else part(extracted, "extracted")
+    columns = ["content", "body"] if extracted is None else ["content", "title", "description", "text"]
     with pq.ParquetFile(path, page_checksum_verification=True) as file:
         for group in range(file.num_row_groups):
-            rows = file.read_row_group(group, ["content", column], use_threads=False)
-            yield rows["content"].chunk(0), rows[column].chunk(0).view(pa.large_string())
+            rows = file.read_row_group(group, columns, use_threads=False)
+            if extracted is None:
+                rows = pa.table({"content": rows["content"], "text": rows["body"].chunk(0).view(pa.large_string())})
+            yield rows
 
 
 def languages_of(texts: pa.Array) -> list[str]:
@@ -71,14 +77,14 @@ def languages_of(texts: pa.Array) -> list[str]:
 def describe_pack(job: PackJob) -> Summary:
     """Each content's language and title. A plain text's title is its first line."""
     parts = []
-    for contents, texts in read_texts(job.pack, job.inputs.get("extract")):
+    for rows in read_texts(job.pack, job.inputs.get("extract")):
         job.progress.check()
+        texts = rows["text"].combine_chunks()
         openings = pc.utf8_slice_codeunits(texts, 0, 100).to_pylist()
-        titles = [re.split(r"[\r\n]", opening.strip(), maxsplit=1)[0] for opening in openings]
-        parts.append(pa.table({"content": contents, "language": languages_of(texts), "title": titles}))
-    table = pa.concat_tables(parts)
-    if "extract" in job.inputs:
-        declared = tables.read(part(job.inputs["extract"], "extracted"), ["title"])["title"]
-        table = table.set_column(2, "title", pc.if_else(pc.equal(declared, ""), table["title"], declared))
-    tables.write(table, part(job.out, "languages"))
+        titles = pa.array([re.split(r"[\r\n]", opening.strip(), maxsplit=1)[0] for opening in openings])
+        if job.pack.kind == "html":
+            titles = pc.if_else(pc.equal(rows["title"], ""), titles, rows["title"])
+            texts = pc.if_else(pc.equal(texts, ""), to_count(rows), texts)
+        parts.append(pa.table({"content": rows["content"], "language": languages_of(texts), "title": titles}))
+    tables.write(pa.concat_tables(parts), part(job.out, "languages"))
     return {}

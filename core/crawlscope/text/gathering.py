@@ -9,55 +9,52 @@ import pyarrow.compute as pc
 from crawlscope import tables
 from crawlscope.engines.local import in_threads
 from crawlscope.engines.work import Job, Work
-from crawlscope.results import part
+from crawlscope.text import recounting
+from crawlscope.text.counting import Counted
 from crawlscope.text.matrix import Piece, TermCounts, combine
 
 MOST_READERS = 3  # Up to here, it is quicker for every shard to read all packs than to have them dealt out.
 
 
-def sources(work: Work, shards: list[Path]) -> list[list[Path]]:
-    """For each file of examples, the folders to gather its rows from."""
-    packs = list(work.inputs["counts"].packs.values())
+def sources(work: Work, shards: list[Path]) -> list[list[Counted]]:
+    """For each file of examples, the parts to gather its rows from."""
+    packs = recounting.all_counted(work.inputs)
     if len(shards) <= MOST_READERS:
         return [packs] * len(shards)
     groups = [group for start in range(len(shards)) if (group := packs[start :: len(shards)])]
     dealt = work.map(_deal, [(group, shards, work.scratch / f"dealt-{n}") for n, group in enumerate(groups)])
-    return [list(folders) for folders in zip(*dealt, strict=True)]
+    return [list(parts) for parts in zip(*dealt, strict=True)]
 
 
-def _contents(folder: Path) -> np.ndarray:
-    return tables.read_arrays(part(folder, "texts"), "content")[0]
-
-
-def _deal(job: Job, folders: list[Path], shards: list[Path], out: Path) -> list[Path]:
-    contents = np.concatenate([_contents(folder) for folder in folders])
-    whole = _gather(folders, contents)
-    for number, shard in enumerate(shards):
+def _deal(job: Job, parts: list[Counted], shards: list[Path], out: Path) -> list[Counted]:
+    ids = np.concatenate([counted.ids() for counted in parts])
+    whole, dealt = _gather(parts, ids), [Counted(out, number) for number in range(len(shards))]
+    for shard, counted in zip(shards, dealt, strict=True):
         job.progress.check()
-        found = pc.index_in(tables.read(shard, ["content"])["content"], pa.array(contents)).drop_null()
+        found = pc.index_in(tables.read(shard, ["counted"])["counted"], pa.array(ids)).drop_null()
         rows = np.unique(found.to_numpy())
-        whole.excerpt(rows).save(out / str(number))
-        tables.write_numbers({"content": contents[rows]}, part(out / str(number), "texts"))
-    return [out / str(number) for number in range(len(shards))]
+        whole.excerpt(rows).save(counted.folder, counted.number)
+        tables.write_numbers({"content": ids[rows]}, counted.facts)
+    return dealt
 
 
-def _gather(folders: list[Path], wanted: np.ndarray) -> TermCounts:
+def _gather(parts: list[Counted], wanted: np.ndarray) -> TermCounts:
     order = np.argsort(wanted, kind="stable")
     ascending = wanted[order]
 
-    def piece(folder: Path) -> Piece:
-        contents = _contents(folder)
-        first, last = np.searchsorted(ascending, [contents[0], contents[-1] + 1]) if len(contents) else (0, 0)
-        rows = np.searchsorted(contents, ascending[first:last])
-        is_here = contents[rows] == ascending[first:last]
-        counts, rows, places = TermCounts.load(folder), rows[is_here], order[first:last][is_here]
+    def piece(counted: Counted) -> Piece:
+        ids = counted.ids()
+        first, last = np.searchsorted(ascending, [ids[0], ids[-1] + 1]) if len(ids) else (0, 0)
+        rows = np.searchsorted(ids, ascending[first:last])
+        is_here = ids[rows] == ascending[first:last]
+        counts, rows, places = counted.load(), rows[is_here], order[first:last][is_here]
         if 2 * len(rows) < len(counts):
             return counts.excerpt(rows), np.arange(len(rows)), places
         return counts, rows, places
 
-    return combine(in_threads(piece, [(folder,) for folder in folders]))
+    return combine(in_threads(piece, [(counted,) for counted in parts]))
 
 
-def gather(folders: list[Path], shard: Path) -> TermCounts:
+def gather(parts: list[Counted], shard: Path) -> TermCounts:
     """The counts of a file's examples, in its order."""
-    return _gather(folders, tables.read_arrays(shard, "content")[0])
+    return _gather(parts, tables.read_arrays(shard, "counted")[0])

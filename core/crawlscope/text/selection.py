@@ -14,8 +14,8 @@ from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.errors import MissingDataError
 from crawlscope.results import Result, part
 from crawlscope.store import labels
-from crawlscope.text import copies
-from crawlscope.text.matrix import TermCounts
+from crawlscope.text import copies, recounting
+from crawlscope.text.counting import Counted
 from crawlscope.text.tokeniser import terms_of
 
 SHARD_PAIRS = 24_000_000
@@ -37,23 +37,21 @@ def under(page_labels: pa.Table, chosen: tuple[str, ...]) -> pa.ChunkedArray:
 def build(work: Work) -> Summary:
     matches = None
     if work.settings.search:
-        folders = work.inputs["counts"].packs.values()
-        matches = work.map(
-            _search_pack, [(folder, part(work.scratch, "matches", n)) for n, folder in enumerate(folders)]
-        )
+        parts = enumerate(recounting.all_counted(work.inputs))
+        matches = work.map(_search_pack, [(counted, part(work.scratch, "matches", n)) for n, counted in parts])
     return work.call(_select, matches)
 
 
-def _search_pack(job: Job, folder: Path, out: Path) -> Path:
+def _search_pack(job: Job, counted: Counted, out: Path) -> Path:
     words = pa.array(terms_of(job.settings.search, job.settings.stem), pa.string())
-    found = np.diff(TermCounts.load(folder).over(words).ends) == max(len(words), 1)
-    tables.write(tables.read(part(folder, "texts"), ["content"]).filter(found), out)
+    found = np.diff(counted.load().over(words).ends) == max(len(words), 1)
+    tables.write(tables.read(counted.facts, ["content"]).filter(found), out)
     return out
 
 
 def _filtered(job: Job, texts: pa.Table, matches: list[Path] | None, left_out: dict[str, int]) -> pa.Table:
     settings, inputs = job.settings, job.inputs
-    pages = inputs["pages"].table("pages", ["page", "site", "content"])
+    pages = recounting.with_ids(inputs["pages"].table("pages", ["page", "site", "content"]), inputs["recounts"])
 
     def keep(reason: str, column: str, wanted: pa.ChunkedArray) -> None:
         nonlocal pages
@@ -61,7 +59,7 @@ def _filtered(job: Job, texts: pa.Table, matches: list[Path] | None, left_out: d
         if len(pages) < before:
             left_out[reason] = before - len(pages)
 
-    keep("no terms", "content", texts["content"].filter(pc.greater(texts["n_terms"], 0)))
+    keep("no terms", "counted", texts["content"].filter(pc.greater(texts["n_terms"], 0)))
     if settings.language:
         found = inputs["languages"].table("languages", ["content", "language"])
         codes = pa.array([code.lower() for code in settings.language])
@@ -70,7 +68,7 @@ def _filtered(job: Job, texts: pa.Table, matches: list[Path] | None, left_out: d
         page_labels = inputs["labels"].table("labels")
         keep("another label", "page", page_labels["page"].filter(under(page_labels, settings.only_label)))
     if matches is not None:
-        keep("not matching the search", "content", tables.read(matches)["content"])
+        keep("not matching the search", "counted", tables.read(matches)["content"])
     if settings.accepted:
         accepted = tables.select(
             "select page from {members} join {scores} using (example) where predicted = 1",
@@ -124,14 +122,14 @@ def _unit(chosen: str, sites: pa.ChunkedArray) -> tuple[str, str]:
 
 def _select(job: Job, matches: list[Path] | None) -> Summary:
     left_out: dict[str, int] = {}
-    texts = job.inputs["counts"].table("texts")
+    texts = tables.read([counted.facts for counted in recounting.all_counted(job.inputs)])
     pages = _filtered(job, texts, matches, left_out)
     if not len(pages):
         reasons = (
             "; ".join(f"{reason}: {count:,}" for reason, count in left_out.items()) or "none was live at that date"
         )
         raise MissingDataError(f"No page with text is selected ({reasons}). Loosen the selection or the date.")
-    rows = pc.index_in(pages["content"], texts["content"]).to_numpy()
+    rows = pc.index_in(pages["counted"], texts["content"]).to_numpy()
     by_site = pc.sort_indices(pages["site"]).to_numpy()  # Stable, so pages stay in order within a site.
     unit, why = _unit(job.settings.unit, pages["site"])
     names = pages["page"] if unit == "page" else pc.coalesce(pages["site"], pages["page"])

@@ -15,7 +15,7 @@ from crawlscope.runs import runner
 from crawlscope.sources.sample import FASHION
 
 _STEPS = (
-    "catalog", "counts", "selection", "bag", "vocabulary", "features", "classifier", "topics", "topic_map",
+    "catalog", "counts", "recounts", "selection", "bag", "vocabulary", "features", "classifier", "topics", "topic_map",
     "topic_profile", "ranks", "word_index", "linear", "clusters",
 )  # fmt: skip
 
