@@ -58,6 +58,15 @@ def increment(name: str) -> None:
     )
 
 
+def small_files(n_files: int) -> Meter:
+    folder = data.SCRATCH / f"{n_files}-small-files"
+    folder.mkdir(exist_ok=True)
+    for number in range(n_files):
+        rows = "".join(f"s{number}.example/{row},words of {number} {row}\n" for row in range(5))
+        (folder / f"{number}.csv").write_text(f"url,text\n{rows}")
+    return best_of(3, lambda: data.empty("small").add(folder))
+
+
 def point_query(n_captures: int, n_imports: int) -> Meter:
     corpus, seconds = data.empty("points"), []
     for day, numbers in enumerate(np.array_split(np.random.default_rng(0).permutation(n_captures), n_imports)):
@@ -74,6 +83,8 @@ def run() -> None:
     apart(space)
     apart(increment, "dmoz")
     apart(increment, "webkb")
+    quarter, whole = (apart(small_files, n_files).seconds for n_files in (250, 1_000))
+    report("1,000 small CSV files", f"{whole:.1f} s, {whole / quarter:.1f} times 250 of them", whole < 4.5 * quarter)
     small, large, many = (
         apart(point_query, *sizes).seconds for sizes in ((100_000, 1), (1_000_000, 1), (100_000, 300))
     )
