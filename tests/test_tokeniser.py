@@ -20,13 +20,22 @@ def counted(texts):
     ]
 
 
+IGNORED = r"[\xad\u034f\u061c\u0640\u200c-\u200f\u2060\ufeff\p{Variation_Selector}]"
+
+
 def plainly(text):
-    runs = regex.findall(r"[\p{L}\p{M}\p{Nd}]+", unicodedata.normalize("NFC", text))
-    return Counter(run.lower() for run in runs if not run.isdecimal())
+    words = regex.findall(r"[\p{L}\p{M}\p{Nd}]+", unicodedata.normalize("NFC", regex.sub(IGNORED, "", text)))
+    plain = [unicodedata.normalize("NFKC", word) for word in words]
+    return Counter(word.lower() for word in plain if not word.isdecimal())
 
 
 @given(st.lists(st.text("abAB09 _-.\n\0éÉßяЖ\u0301किع𝐀😀", max_size=40), min_size=1, max_size=8))
 def test_counts_match_a_regex_and_a_counter(texts):
+    assert counted(texts) == [plainly(text) for text in texts]
+
+
+@given(st.lists(st.text("ae1 \xad\u200b\u200d\ufe0f\u0640ﬁＴ１™²…ﻋ학\u1112\u1161\u11a8\u0301\u0323", max_size=40)))
+def test_other_spellings_match_the_reference(texts):
     assert counted(texts) == [plainly(text) for text in texts]
 
 

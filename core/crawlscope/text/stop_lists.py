@@ -5,6 +5,8 @@ from functools import cache
 import Stemmer
 import stopwordsiso
 
+from crawlscope.text.normalising import normalised
+
 # The published English list also holds subjects such as "computer", "research" and "home", so English has its own.
 _ENGLISH = """
 a about above across after again against all almost along already also although always am among an and another any
@@ -23,8 +25,8 @@ yours yourself yourselves
 
 @cache
 def stop_words(language: str, stem: str = "none") -> frozenset[str]:
-    """The list for an ISO 639-1 code, empty if there is none, stemmed as the corpus is."""
-    words = _ENGLISH.split() if language == "en" else list(stopwordsiso.stopwords(language))
+    """The list for an ISO 639-1 code, empty if there is none, normalised and stemmed as the corpus is."""
+    words = _ENGLISH.split() if language == "en" else [normalised(word) for word in stopwordsiso.stopwords(language)]
     return frozenset(words if stem == "none" else Stemmer.Stemmer(stem).stemWords(words))
 
 

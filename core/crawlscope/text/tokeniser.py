@@ -1,10 +1,9 @@
-"""The tokeniser: one pass over Arrow's UTF-8 buffer that makes no Python strings.
+"""The tokeniser: one pass over Arrow's UTF-8 buffer.
 
-A text is first folded to lower case with a zero byte for each break. Its terms are then counted in a hash table
-that compares their bytes, so no two spellings are ever merged.
+A text is first normalised, and folded to lower case with a zero byte for each break. Its terms are then counted in a
+hash table that compares their bytes, so no two terms are ever merged.
 """
 
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -17,6 +16,7 @@ from numba import int64, uint8, uint64
 from crawlscope.kernels import inlined, kernel
 from crawlscope.text.characters import KIND_SHIFT, MARK, UNSPACED, character_table
 from crawlscope.text.matrix import TermCounts
+from crawlscope.text.passages import buffers_of, normalised_texts
 
 SIGNATURE_BINS = 64
 _GOLDEN = uint64(0x9E3779B97F4A7C15)
@@ -161,36 +161,6 @@ def _count(
     return False
 
 
-@kernel
-def _with_loose_accents(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Which texts hold combining accents, kana voicing marks or Hangul vowels, as decomposed text does."""
-    found = np.zeros(len(offsets) - 1, np.bool_)
-    for doc in range(len(found)):
-        text = data[offsets[doc] : offsets[doc + 1]]
-        marks = uint8(0)  # Bytes throughout, so that the loop is vectorised.
-        for i in range(uint64(max(len(text) - 1, 0))):
-            a, b = text[i], text[i + _ONE]
-            is_mark = (a | 1 == 0xCD) | ((a == 0xE1) & (b == 0x85)) | ((a == 0x82) & ((b == 0x99) | (b == 0x9A)))
-            marks = uint8(marks | uint8(is_mark))
-        found[doc] = marks
-    return found
-
-
-def _buffers(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    _, offsets, data = texts.buffers()
-    bytes_ = np.frombuffer(data or b"\0", np.uint8)
-    bytes_.flags.writeable = False
-    return bytes_, np.frombuffer(offsets, np.int64, len(texts) + 1, texts.offset * 8).copy()
-
-
-def _composed(texts: pa.Array) -> pa.Array:
-    loose = _with_loose_accents(*_buffers(texts))
-    if not loose.any():
-        return texts
-    composed = [unicodedata.normalize("NFC", text) for text in texts.filter(loose).to_pylist()]
-    return pc.replace_with_mask(texts, loose, pa.array(composed, texts.type))
-
-
 def _with_words(size: int) -> tuple[np.ndarray, np.ndarray]:
     """A byte buffer, and a view of it that reads eight bytes from any place."""
     buffer = np.zeros(size + 16, np.uint8)
@@ -206,7 +176,7 @@ class Tokenised:
 
 def _tokenise(batches: list[pa.Array], capacity: int) -> Tokenised | None:
     """None if the dictionary outgrows `capacity` slots."""
-    buffers = [_buffers(texts) for texts in batches]
+    buffers = [buffers_of(texts) for texts in batches]
     n_texts = sum(map(len, batches))
     n_bytes = sum(int(offsets[-1] - offsets[0]) for _, offsets in buffers)
     longest = max((int(np.diff(offsets).max(initial=0)) for _, offsets in buffers), default=0)
@@ -230,9 +200,9 @@ def _tokenise(batches: list[pa.Array], capacity: int) -> Tokenised | None:
 
 def tokenise(batches: Iterable[pa.Array], stem: str = "none") -> Tokenised:
     """Count the terms of texts, which come in batches. This is the only path from text to features."""
-    composed = [_composed(texts.cast(pa.large_string()).fill_null("")) for texts in batches]
-    capacity = 1 << max(10, (sum(texts.nbytes for texts in composed) // 96).bit_length())
-    while (found := _tokenise(composed, capacity)) is None:
+    plain = [normalised_texts(texts.cast(pa.large_string()).fill_null("")) for texts in batches]
+    capacity = 1 << max(10, (sum(texts.nbytes for texts in plain) // 96).bit_length())
+    while (found := _tokenise(plain, capacity)) is None:
         capacity *= 4
     spellings = pc.if_else(pc.utf8_is_decimal(found.counts.terms), None, found.counts.terms)
     if stem != "none":
