@@ -10,6 +10,7 @@ from crawlscope.explore.view import View
 from crawlscope.tables import Row
 
 TELLING_TERMS = 20
+MIN_TELLING_LENGTH = 3
 
 
 def terms_in(view: View, text: str) -> list[str]:
@@ -46,11 +47,12 @@ def examples_with(view: View, words: str) -> pa.Table:
 def resembling(view: View, text: str) -> pa.Table:
     """Examples by the share that they hold of the text's most telling terms, which are those of highest TF-IDF."""
     from crawlscope.text.tokeniser import tokenise
+    from crawlscope.text.vocabulary import long_enough
 
     counts = tokenise([pa.array([text])], view.settings.stem).counts
     telling = tables.select(
-        """select term, (1 + ln(own.count)) * ln(1 + ? / pages) as weight from {terms} join {own} own using (term)
-           where sites > 1 and strlen(term) > 2 order by weight desc, term limit ?""",
+        f"""select term, (1 + ln(own.count)) * ln(1 + ? / pages) as weight from {{terms}} join {{own}} own using (term)
+            where sites > 1 and {long_enough(MIN_TELLING_LENGTH)} order by weight desc, term limit ?""",
         [view.get("selection").summary["examples"], TELLING_TERMS],
         terms=view.get("totals").files("terms"),
         own=pa.table({"term": counts.terms.take(counts.ids), "count": counts.counts}),

@@ -7,6 +7,7 @@ from crawlscope import tables
 from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.models.features import chi_square
 from crawlscope.results import part
+from crawlscope.text.vocabulary import long_enough
 
 MIN_PAGES = 3
 _PAGES = """
@@ -54,10 +55,10 @@ def _compare_text(job: Job) -> Summary:
     )
     tables.write(pages, part(job.out, "pages"))
     terms = tables.select(
-        """select term, coalesce(a.pages, 0) as pages_before, coalesce(b.pages, 0) as pages_after
-           from {before} a full join {after} b using (term)
-           where greatest(a.pages, b.pages) >= ? and length(term) >= ? order by term""",
-        [MIN_PAGES, job.settings.min_length],
+        f"""select term, coalesce(a.pages, 0) as pages_before, coalesce(b.pages, 0) as pages_after
+           from {{before}} a full join {{after}} b using (term)
+           where greatest(a.pages, b.pages) >= ? and {long_enough(job.settings.min_length)} order by term""",
+        [MIN_PAGES],
         before=inputs["earlier_totals"].files("terms"),
         after=inputs["totals"].files("terms"),
     )

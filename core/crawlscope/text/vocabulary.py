@@ -13,10 +13,23 @@ from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.errors import MissingDataError
 from crawlscope.results import Result, part
 from crawlscope.text import bag
-from crawlscope.text.characters import UNSPACED_CLASS
+from crawlscope.text.characters import HANGUL_SYLLABLES, UNSPACED_RANGES
 from crawlscope.text.extraction import UNKNOWN_LANGUAGE
 from crawlscope.text.stop_lists import stop_words
 from crawlscope.text.tokeniser import terms_of
+
+# Many Korean words have two syllables, and scripts without spaces are cut into pairs of characters.
+_SHORT_SCRIPTS = "".join(f"{chr(low)}-{chr(high)}" for low, high in (HANGUL_SYLLABLES, *UNSPACED_RANGES))
+
+
+def length_needed(min_length: int) -> str:
+    """SQL for the characters that a `term` needs. Two are enough in Korean and in scripts without spaces."""
+    return f"if(regexp_matches(term, '^[{_SHORT_SCRIPTS}]'), least({min_length:d}, 2), {min_length:d})"
+
+
+def long_enough(min_length: int) -> str:
+    """SQL for whether a `term` passes the length limit. Most do so by the first, cheaper test."""
+    return f"(length(term) >= {min_length:d} or length(term) >= {length_needed(min_length)})"
 
 
 def build_stop_terms(work: Work) -> Summary:
@@ -61,16 +74,14 @@ def build(work: Work) -> Summary:
 
 def _cut(job: Job) -> Summary:
     settings = job.settings
-    allowed = """select * from {terms} anti join {unwanted} using (term)
-                 where (length(term) >= ? or (length(term) > 1 and regexp_matches(term, ?)))"""
-    values = [settings.min_length, f"^{UNSPACED_CLASS}"]
+    allowed = f"select * from {{terms}} anti join {{unwanted}} using (term) where {long_enough(settings.min_length)}"
     sources = {
         "terms": job.inputs["totals"].files("terms"),
         "unwanted": unwanted(settings.stop_word, settings.stem, job.inputs.get("stop_terms")),
     }
 
-    def write(name: str, sql: str, *more: int) -> int:
-        rows = tables.select(sql, [*values, *more], **sources)
+    def write(name: str, sql: str, *values: int) -> int:
+        rows = tables.select(sql, values, **sources)
         tables.write(rows, part(job.out, name))
         return len(rows)
 
