@@ -1,6 +1,7 @@
 """Everything about one word."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from crawlscope import tables
 from crawlscope.explore import pages, postings
 from crawlscope.explore.view import View
 from crawlscope.tables import Row
+from crawlscope.text.normalising import normalised
 
 STEPS = ("catalog", "selection", "bag", "totals", "vocabulary", "word_index")
 _AROUND_CHARS = 110
@@ -28,7 +30,7 @@ class Word:
 def containing(files: tables.Files, typed: str, limit: int = 0, signals: str = "") -> pa.Table:
     """The rows of a table of terms, in its own order, whose term holds the text and that signal a class."""
     sql = f"from {{terms}} where contains(term, lower(?)) {'and signals = ?' if signals else ''} limit ?"
-    return tables.select(sql, [typed.strip(), *[signals] * bool(signals), limit or None], terms=files)
+    return tables.select(sql, [normalised(typed).strip(), *[signals] * bool(signals), limit or None], terms=files)
 
 
 def look_up(view: View, typed: str) -> Word:
@@ -48,8 +50,8 @@ def look_up(view: View, typed: str) -> Word:
             f"It is on {counts['sites']} {unit}{'s' * (counts['sites'] > 1)}, and the vocabulary needs "
             f"{settings.min_sites}."
         )
-    elif len(term) < settings.min_length:
-        reason = f"It is shorter than {settings.min_length} characters."
+    elif len(term) < (needed := _length_needed(term, settings.min_length)):
+        reason = f"It is shorter than {needed} characters."
     else:
         reason = "It is a stop word."
     near = tables.select(
@@ -59,6 +61,12 @@ def look_up(view: View, typed: str) -> Word:
         terms=vocabulary,
     )
     return Word(term, counts, reason, near["term"].to_pylist())
+
+
+def _length_needed(term: str, min_length: int) -> int:
+    from crawlscope.text.vocabulary import length_needed
+
+    return tables.select(f"select {length_needed(min_length)} from (select ? as term)", [term])[0][0].as_py()
 
 
 def related(view: View, term: str) -> list[str]:
@@ -90,12 +98,26 @@ def spread(view: View, term: str, limit: int = 15) -> tuple[pa.Table, pa.Table]:
     return by_label, tables.select(sql, [limit], holding=holding)
 
 
-def snippet(text: str, term: str) -> tuple[str, str, str]:
-    """The text before, of and after the first use of a term, or of a word that starts as a stem does."""
-    word = re.escape(term)
+def _first_use(text: str, term: str) -> tuple[int, int]:
+    """Where a term, or a word that starts as a stem does, first starts and ends, however the text spells it."""
+    word, plain = re.escape(term), normalised(text)
     patterns = (rf"\b{word}\b", rf"\b{re.escape(term[:-1] or term)}\w*", word)
-    found = next(filter(None, (re.search(pattern, text, re.IGNORECASE) for pattern in patterns)), None)
-    start, end = found.span() if found else (0, 0)
+    found = next(filter(None, (re.search(pattern, plain, re.IGNORECASE) for pattern in patterns)), None)
+    if found is None:
+        return 0, 0
+    if plain == text:
+        return found.span()
+    return _place_as_written(text, found.start()), _place_as_written(text, found.end())
+
+
+def _place_as_written(text: str, plain_place: int) -> int:
+    """The last place in a text that has no more than `plain_place` characters before it once they are normalised."""
+    return bisect_right(range(len(text) + 1), plain_place, key=lambda place: len(normalised(text[:place]))) - 1
+
+
+def snippet(text: str, term: str) -> tuple[str, str, str]:
+    """The text before, of and after the first use of a term, as the page spells it."""
+    start, end = _first_use(text, term)
     before, after = text[max(0, start - _AROUND_CHARS) : start], text[end : end + _AROUND_CHARS]
     before = "…" + before.split(" ", 1)[-1] if start > _AROUND_CHARS else before
     after = after.rsplit(" ", 1)[0] + "…" if end + _AROUND_CHARS < len(text) else after
