@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from crawlscope.explore import pages, words
 from crawlscope.text.normalising import normalised
-from crawlscope.text.passages import normalised_texts
+from crawlscope.text.passages import normalised_batches
 from crawlscope.text.stop_lists import stop_words
 from crawlscope.text.tokeniser import terms_of
 
@@ -57,7 +57,9 @@ def test_no_character_that_changes_is_passed_over():
     characters = [chr(code) for code in range(0xE0200) if unicodedata.category(chr(code)) not in ("Cn", "Co", "Cs")]
     changing = {text for one in characters for text in (one, decomposed(one)) if normalised(text) != text}
     texts = [text + " " * 70 for text in sorted(changing)]
-    assert normalised_texts(pa.array(texts, pa.large_string())).to_pylist() == list(map(normalised, texts))
+    assert pa.concat_arrays(normalised_batches(pa.array(texts, pa.large_string()))).to_pylist() == list(
+        map(normalised, texts)
+    )
 
 
 PIECES = [*"e \xad’ﬁﷺｶﾞ하\u11a8\u0301\u0323\u064e\u0651\u0e38\u0e48\u0e4d\u0e32", "x" * 61, "word " * 45]
@@ -66,7 +68,7 @@ PIECES = [*"e \xad’ﬁﷺｶﾞ하\u11a8\u0301\u0323\u064e\u0651\u0e38\u0e48\u
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), min_size=1, max_size=6))
 def test_normalising_passages_is_normalising_whole_texts(texts):
     sliced = pa.array(["ﬁrst", *texts, "ﬁnal"], pa.large_string())[1:-1]
-    assert normalised_texts(sliced).to_pylist() == [normalised(text) for text in texts]
+    assert pa.concat_arrays(normalised_batches(sliced)).to_pylist() == [normalised(text) for text in texts]
 
 
 @pytest.mark.parametrize(("language", "word"), [("fa", "نمی\u200cشود"), ("hy", "նաև"), ("hi", "का\u095eी")])

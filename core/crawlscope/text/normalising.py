@@ -24,14 +24,13 @@ _VOWELS_AM = {"\u0e4d\u0e32": "\u0e33", "\u0ecd\u0eb2": "\u0eb3"}
 _HAN_RADICALS = range(0x2E80, 0x2FE0)
 _HAN_VARIANTS = range(0x2F800, 0x2FA20)
 _HANGUL_VOWELS_AND_FINALS = range(0x1161, 0x11C3)
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 MAY_CHANGE = 255
 
 
 def normalised(text: str) -> str:
     """The text in its plain spelling. Case is kept."""
-    plain = _BEYOND_ASCII.sub(lambda run: run[0].translate(_replacements()), text)
+    plain = _replaceable().sub(lambda run: run[0].translate(_replacements()), text)
     plain = unicodedata.normalize("NFC", plain)
     for parts, vowel in _VOWELS_AM.items():
         plain = plain.replace(parts, vowel)
@@ -57,6 +56,13 @@ def _replacements() -> dict[int, str]:
             # A ligature of several words, such as ﷺ, is no part of the word beside it.
             replaced[ord(character)] = (f" {plain} " if " " in plain else plain).translate(dropped)
     return replaced | dropped
+
+
+@cache
+def _replaceable() -> re.Pattern[str]:
+    """Runs of characters that may have a replacement. Those above U+FFFF are one range, as a list of them is slow."""
+    listed = "".join(chr(code) for code in _replacements() if code <= 0xFFFF)
+    return re.compile(f"[{listed}\U00010000-\U0010ffff]+")
 
 
 @cache

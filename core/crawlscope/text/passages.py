@@ -1,5 +1,7 @@
 """Normalising many texts at once. Most need no change, so only the passages that may are made Python strings."""
 
+from itertools import pairwise
+
 import numpy as np
 import pyarrow as pa
 from numba import uint8, uint64
@@ -20,12 +22,27 @@ def buffers_of(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return bytes_, np.frombuffer(offsets, np.int64, len(texts) + 1, texts.offset * 8).copy()
 
 
-def normalised_texts(texts: pa.Array) -> pa.Array:
-    """What `normalised` makes of each of an array of large strings, which has no nulls."""
+def normalised_batches(texts: pa.Array) -> list[pa.Array]:
+    """What `normalised` makes of large strings with no nulls, in order. Texts that need no change are not copied."""
     data, offsets = buffers_of(texts)
     starts, ends = _passages(data, offsets, check_table())
     if not len(starts):
-        return texts
+        return [texts]
+    n_passages_before = np.searchsorted(starts, offsets)
+    has_passage = np.diff(n_passages_before) > 0
+    turns = np.flatnonzero(has_passage[1:] != has_passage[:-1]) + 1
+    batches = []
+    for low, high in pairwise([0, *turns.tolist(), len(texts)]):
+        if has_passage[low]:
+            own = slice(n_passages_before[low], n_passages_before[high])
+            batches.append(_rewritten(data, offsets[low : high + 1], starts[own], ends[own]))
+        else:
+            batches.append(texts[low:high])
+    return batches
+
+
+def _rewritten(data: np.ndarray, offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> pa.Array:
+    """The texts at `offsets`, with each passage normalised."""
     pieces, growths, done = [], [0], offsets[0]
     for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
         passage = data[start:end].tobytes().decode()
@@ -37,7 +54,7 @@ def normalised_texts(texts: pa.Array) -> pa.Array:
     n_passages_before = np.searchsorted(starts, offsets)
     new_offsets = offsets - offsets[0] + np.cumsum(growths)[n_passages_before]
     new_data = np.concatenate(pieces)
-    return pa.LargeStringArray.from_buffers(len(texts), pa.py_buffer(new_offsets), pa.py_buffer(new_data))
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(new_offsets), pa.py_buffer(new_data))
 
 
 @kernel

@@ -16,7 +16,7 @@ from numba import int64, uint8, uint64
 from crawlscope.kernels import inlined, kernel
 from crawlscope.text.characters import KIND_SHIFT, MARK, UNSPACED, character_table
 from crawlscope.text.matrix import TermCounts
-from crawlscope.text.passages import buffers_of, normalised_texts
+from crawlscope.text.passages import buffers_of, normalised_batches
 
 SIGNATURE_BINS = 64
 _GOLDEN = uint64(0x9E3779B97F4A7C15)
@@ -200,7 +200,7 @@ def _tokenise(batches: list[pa.Array], capacity: int) -> Tokenised | None:
 
 def tokenise(batches: Iterable[pa.Array], stem: str = "none") -> Tokenised:
     """Count the terms of texts, which come in batches. This is the only path from text to features."""
-    plain = [normalised_texts(texts.cast(pa.large_string()).fill_null("")) for texts in batches]
+    plain = [batch for texts in batches for batch in normalised_batches(texts.cast(pa.large_string()).fill_null(""))]
     capacity = 1 << max(10, (sum(texts.nbytes for texts in plain) // 96).bit_length())
     while (found := _tokenise(plain, capacity)) is None:
         capacity *= 4
