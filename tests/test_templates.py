@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from crawlscope.api import Corpus
+from crawlscope.explore import words
 
 BANNER = "Subscribe today for marvellous weekly offers from our friendly team."
 
@@ -39,6 +40,7 @@ def test_a_title_and_a_description_count_and_the_text_stays(corpus, add):
     found = {row["term"]: row["count"] for row in corpus.terms(min_sites=1).to_pylist()}
     assert [found[term] for term in ("boots", "leather", "sticks", "oak", "canes")] == [1, 1, 1, 1, 2]
     assert corpus.pages(words="boots")["url"].to_pylist() == ["shop.example"]
+    assert words.in_context(corpus.view(), "sticks")[0]["snippet"] == ("Walking ", "sticks", " Carved canes")
     assert corpus.result("selection", search="sticks").summary["pages"] == 1
 
 

@@ -114,12 +114,20 @@ def texts(view: View, rows: pa.Table) -> pa.ChunkedArray:
     return _stored(view, rows)["text"]
 
 
+def counted_texts(view: View, rows: pa.Table) -> list[str]:
+    """All that gives each row of `page` and `content` its terms: its title and description too."""
+    sql = "select page, title from {live} where title is not null and page in (select unnest(?::varchar[]))"
+    titled = tables.select(sql, [rows["page"].to_pylist()], live=view.get("pages").files("pages"))
+    given = dict(zip(*titled.to_pydict().values(), strict=True))
+    parts = _stored(view, rows).select(["title", "description", "text"]).to_pylist()
+    return [
+        templates.titled(given.get(page), "\n".join(filter(None, own.values())))
+        for page, own in zip(rows["page"].to_pylist(), parts, strict=True)
+    ]
+
+
 def counted_text(view: View, page: Row) -> str:
-    """All that gives a page of the catalog its terms: its title and description too."""
-    stored = _stored(view, pa.Table.from_pylist([page], _PAGE_AND_CONTENT)).to_pylist()[0]
-    given = view.sorted("pages", "pages").find("page", page["page"], ["title"])
-    text = "\n".join(filter(None, [stored["title"], stored["description"], stored["text"]]))
-    return templates.titled(given[0]["title"] if given else None, text)
+    return counted_texts(view, pa.Table.from_pylist([page], _PAGE_AND_CONTENT))[0]
 
 
 def _stored(view: View, rows: pa.Table) -> pa.Table:

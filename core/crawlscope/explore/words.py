@@ -128,5 +128,7 @@ def in_context(view: View, term: str, limit: int = 8) -> list[Row]:
     """The pages that use the term most, no two of them copies, each with a snippet."""
     best = postings.of_term(view, term).sort_by([("count", "descending")])[:limit]
     rows = view.sorted("selection", "examples").take(best["example"].to_numpy(), ["page", "content"])
-    found = pages.described(view, rows.append_column("text", pages.texts(view, rows["content"]))).to_pylist()
+    found = pages.described(
+        view, rows.append_column("text", pa.array(pages.counted_texts(view, rows), pa.string()))
+    ).to_pylist()
     return [{"url": row["url"], "title": row["title"], "snippet": snippet(row["text"], term)} for row in found]

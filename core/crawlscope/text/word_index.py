@@ -15,6 +15,7 @@ from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.kernels import kernel
 from crawlscope.results import part
 from crawlscope.text import bag
+from crawlscope.text.vocabulary import long_enough
 
 N_RELATED = 15
 SAMPLED_PAGES = 100
@@ -33,7 +34,7 @@ def _index_shard(job: Job, shard: int, first_example: int) -> None:
     postings = {"example": rows.view(np.int32) + first_example, "count": occurrences.view(np.int32)}
     tables.write(postings, part(job.out, "postings", shard), write_statistics=False)
     common = tables.select(
-        "select term from {terms} anti join {stop_terms} using (term) where sites >= ? and strlen(term) > 2",
+        f"select term from {{terms}} anti join {{stop_terms}} using (term) where sites >= ? and {long_enough(3)}",
         [MIN_SITES],
         terms=job.inputs["totals"].files("terms"),
         stop_terms=job.inputs["stop_terms"].files("terms"),
