@@ -43,3 +43,17 @@ def npmi(topics: np.ndarray, counts: sparse.csr_array) -> float:
 def word_f1(found: str, truth: str) -> float:
     a, b = (Counter(re.findall(r"\w+", text.lower())) for text in (found, truth))
     return 2 * (a & b).total() / (a.total() + b.total()) if a or b else 1.0
+
+
+def snippet_f1(texts: list[str], wanted: list[list[str]], unwanted: list[list[str]]) -> float:
+    """F over all pages' snippets: those that a page's main text should hold, and those that it should not."""
+
+    def n_found(snippets: list[list[str]]) -> int:
+        return sum(
+            " ".join(snippet.split()) in " ".join(text.split())
+            for text, of_page in zip(texts, snippets, strict=True)
+            for snippet in of_page
+        )
+
+    n_right, n_wrong, n_wanted = n_found(wanted), n_found(unwanted), sum(map(len, wanted))
+    return 2 * n_right / (n_right + n_wrong + n_wanted)

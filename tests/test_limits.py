@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from crawlscope.sources import limits
-from crawlscope.text import html
+from crawlscope.text import html, parser_process
 from test_formats import archive_of
 
 MEGABYTE = gzip.compress(b"a" * (1 << 20))
@@ -54,6 +54,40 @@ def test_a_record_past_a_limit_is_counted_and_the_others_are_kept(tmp_path):
     )
     assert json.loads(imported(tmp_path, "a.warc.gz", content).stdout)["skipped"] == {
         limits.TOO_LARGE: 2,
-        "HTML nested over 4,000 deep, not read": 1,
+        html.TOO_COSTLY: 1,
         "over 50,000 links, the rest not read": 1,
     }
+
+
+COSTLY_PAGES = {
+    "reopened elements": b"<p>" + b"".join(b"<b id=%d>" % n for n in range(2_000)) + b"<p>x" * 5_000,
+    "attributes": b"<p " + b" ".join(b"a%d" % n for n in range(100_000)) + b">x",
+    "a reopened address": b"<p><a href=" + b"x" * 10_000 + b">" + b"<p>x" * 5_000,
+    "elements": b"<p>" * 10_000_000,
+    "in a fallback": b"<noscript>" + b"<div>" * 1_000_000 + b"x",
+}
+EXTRACT_BETWEEN_NEIGHBOURS = """
+import json, resource, sys
+from crawlscope.text import html
+table, problems = html.extract([b"<p>Before", sys.stdin.buffer.read(), b"<p>After"], ["utf-8"] * 3, True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(json.dumps([table["text"].to_pylist(), problems, peak]))
+"""
+
+
+@pytest.mark.parametrize("kind", COSTLY_PAGES)
+def test_a_costly_page_is_counted_and_its_neighbours_are_kept(kind):
+    command = [sys.executable, "-c", EXTRACT_BETWEEN_NEIGHBOURS]
+    result = subprocess.run(command, input=COSTLY_PAGES[kind], capture_output=True, preexec_fn=capped, check=True)
+    texts, problems, peak_bytes = json.loads(result.stdout)
+    assert (texts, problems, result.stderr) == (["Before", "", "After"], {html.TOO_COSTLY: 1}, b"")
+    assert peak_bytes < 1e9
+
+
+def test_a_parser_that_was_ended_from_outside_is_replaced():
+    html.extract([b"<p>Before"], [None], True)
+    child = parser_process._running_child()
+    child.kill()
+    child.wait()
+    table, problems = html.extract([b"<p>After"], [None], True)
+    assert (table["text"].to_pylist(), problems) == (["After"], {})

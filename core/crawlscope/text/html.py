@@ -1,5 +1,6 @@
-"""A page's title, text and links. Lexbor parses the HTML as a browser does, and writes it out again well formed."""
+"""A page's title, description, text and links. Lexbor parses the HTML as a browser does, and kernels read the result."""
 
+import codecs
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -7,22 +8,16 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from w3lib.encoding import html_encoding
 
 from crawlscope.sources.payloads import as_text
-from crawlscope.text import markup
+from crawlscope.text import main_text, markup, parser_process, tag_search
+from crawlscope.text.markup import MAX_LINKS
 
-MAX_NESTING = 4_000  # Parsing takes time in the square of the depth.
-MAX_LINKS = 50_000
+TOO_COSTLY = "HTML too costly to parse, not read"
 
 _HTTP_BLOCK = re.compile(rb"(?:HTTP/\d[^\n]*\n(?:[\w-]+:[^\n]*\n)+|(?:[A-Z][\w-]+:[^\n]*\n){2,})\r?\n")
 _CHARSET = re.compile(rb"(?im)^content-type:.*charset=[\"']?([\w-]+)")
-_TAG = re.compile(rb"<(/?)([a-zA-Z][\w-]*)")
-# Elements that the parser closes by itself, so leaving them open nests nothing.
-_NEVER_NEST = frozenset(
-    b"a area base br col dd dt embed hr img input li link meta option p param path source td th tr track use wbr "
-    b"circle rect line polygon polyline ellipse stop".split()
-)
 _NOTHING = np.zeros(3, np.uint8)
 
 
@@ -31,8 +26,11 @@ def extract(bodies: Iterable[bytes], charsets: Iterable[str | None], main: bool)
 
     With `main`, leave out menus, footers and banners, unless the page is little else.
     """
-    found = [_read(body, charset, main) for body, charset in zip(bodies, charsets, strict=True)]
-    pages = [page for page, _ in found]
+    sources = (as_utf8(body, charset) for body, charset in zip(bodies, charsets, strict=True))
+    pages, descriptions = [], []
+    for rewritten in parser_process.rewrite_all((page, tag_search.special_tags(page)) for page in sources):
+        pages.append(_read(rewritten[0], main) if rewritten else _NOTHING)
+        descriptions.append(rewritten[1] if rewritten else "")
     data = np.concatenate([_NOTHING[:0], *pages])
     ends = np.flatnonzero(data == 0)
     offsets = np.append(0, np.column_stack([ends, ends + 1]))  # Field n is value 2n, and the next is its zero byte.
@@ -49,42 +47,31 @@ def extract(bodies: Iterable[bytes], charsets: Iterable[str | None], main: bool)
     bases = fields(firsts + 2)
     columns = {
         "title": pc.utf8_slice_codeunits(fields(firsts), 0, 500),
-        "description": pa.array([description for _, description in found], pa.string()),
+        "description": pa.array(descriptions, pa.string()),
         "text": values.take(bounds[1:] - 2),
         "base": pc.if_else(pc.equal(bases, ""), None, bases),
         "hrefs": pa.ListArray.from_arrays(starts, fields(hrefs)),
         "anchors": pa.ListArray.from_arrays(starts, fields(hrefs + 2)),
     }
     problems = {
-        f"HTML nested over {MAX_NESTING:,} deep, not read": sum(page is _NOTHING for page in pages),
+        TOO_COSTLY: sum(page is _NOTHING for page in pages),
         f"over {MAX_LINKS:,} links, the rest not read": int((n_found > MAX_LINKS).sum()),
     }
     return pa.table(columns), +Counter(problems)
 
 
-def _read(body: bytes, charset: str | None, main: bool) -> tuple[np.ndarray, str]:
+def as_utf8(body: bytes, charset: str | None) -> bytes:
+    """The page in UTF-8. Bytes that are not valid may stay, as the parser replaces them."""
     if headers := _HTTP_BLOCK.match(body):  # Some collections keep the response's headers before the page.
         declared = _CHARSET.search(headers[0])
         body, charset = body[headers.end() :], charset or (declared[1].decode() if declared else None)
-    if _is_too_deep(body):
-        return _NOTHING, ""
-    tree = LexborHTMLParser(as_text(body, charset), options=LexborDocumentOptions.WO_EVENTS)
-    return markup.read(np.frombuffer(((tree.root and tree.root.html) or "").encode(), np.uint8), main), _description(
-        tree
-    )
+    encoding = html_encoding(f"text/html; charset={charset}" if charset else None, body)
+    if encoding == "utf-8":
+        return body.removeprefix(codecs.BOM_UTF8)
+    return as_text(body, charset).encode()
 
 
-def _description(tree: LexborHTMLParser) -> str:
-    for selector in ('meta[name="description" i]', 'meta[property="og:description" i]'):
-        for meta in tree.css(selector):
-            if words := (meta.attrs.get("content") or "").split():
-                return " ".join(words)[:1_000]
-    return ""
-
-
-def _is_too_deep(body: bytes) -> bool:
-    if len(body) <= 3 * MAX_NESTING or markup.count_openings(np.frombuffer(body, np.uint8)) <= MAX_NESTING:
-        return False
-    steps = [-1 if closing else 1 for closing, name in _TAG.findall(body) if name.lower() not in _NEVER_NEST]
-    depths = np.cumsum([0, *steps])
-    return (depths - np.minimum.accumulate(depths)).max() > MAX_NESTING
+def _read(rewritten: bytes, main: bool) -> np.ndarray:
+    html = np.frombuffer(rewritten, np.uint8)
+    elements, text = markup.scan(html)
+    return markup.fields(html, elements, text, main_text.keep(elements, text) if main else text)
