@@ -54,26 +54,27 @@ def vectorizer_terms() -> Terms:
     return meter, {term for term in vectorizer.get_feature_names_out()[kept] if not term.isdecimal()}
 
 
-def main_text(by_trafilatura: bool) -> Meter:
+def score_of(texts: list[str], truth: pa.Table) -> float:
+    """The mean F over words where the whole main text is known, and else F over snippets."""
+    if "main_content" in truth.column_names:
+        wholes = truth["main_content"].to_pylist()
+        return float(np.mean([judge.word_f1(text, whole or "") for text, whole in zip(texts, wholes, strict=True)]))
+    return judge.snippet_f1(texts, truth["wanted"].to_pylist(), truth["unwanted"].to_pylist())
+
+
+def main_text(name: str, charset: str | None, by_trafilatura: bool) -> Meter:
     import trafilatura
 
-    rows, texts = pq.read_table(data.path_of("modern-html")), []
+    rows, texts = pq.read_table(data.path_of(name)), []
     bodies = rows["html"].cast(pa.large_binary()).to_pylist()
 
     def extract() -> list[str]:
         if by_trafilatura:
             return [trafilatura.extract(body) or "" for body in bodies]
-        return html.extract(bodies, ["utf-8"] * len(bodies), main=True)[0]["text"].to_pylist()
+        return html.extract(bodies, [charset] * len(bodies), main=True)[0]["text"].to_pylist()
 
     meter = best_of(1 if by_trafilatura else 3, lambda: texts.extend(extract()), texts.clear)
-    meter.facts["word F1"] = float(
-        np.mean(
-            [
-                judge.word_f1(text, truth or "")
-                for text, truth in zip(texts, rows["main_content"].to_pylist(), strict=True)
-            ]
-        )
-    )
+    meter.facts["F"] = score_of(texts, rows)
     return meter
 
 
@@ -108,10 +109,9 @@ def run() -> None:
         meter, theirs = apart(peer)
         meter.facts["terms in common"] = len(terms & theirs) / len(terms | theirs)
         compare("Terms, dmoz", own, name, meter, 3, meter.facts["terms in common"] > 0.99)
-    own = apart(main_text, False)
-    compare(
-        "Main text, modern-html, one core", own, "trafilatura", apart(main_text, True), 15, own.facts["word F1"] >= 0.85
-    )
+    for name, charset, least_f in (("modern-html", "utf-8", 0.872), ("main-text-cases", None, 0.9)):
+        own, peer = apart(main_text, name, charset, False), apart(main_text, name, charset, True)
+        compare(f"Main text, {name}, one core", own, "trafilatura", peer, 10, own.facts["F"] >= least_f)
     paths = data.archives(14_000, n_cores())
     compare(
         "WARC of 14,000 real pages",

@@ -171,13 +171,13 @@ def is_furniture(element, page):
     ):
         return True
     block = element.block()
-    if block is not element and (block.own_prose or block.tag == "pre"):
+    if block is not element and (block.own_prose or block.tag == "pre" or block.is_a(markup.HEADING)):
         return False
+    is_box = element.tag == "form" or element.is_named(markup.SIDEBAR_NAME)
     is_suspect = (
-        element.tag == "form"
-        or element.is_named(markup.SUSPECT_NAME)
+        element.is_named(markup.SUSPECT_NAME)
         or element.is_named(markup.FURNITURE_NAME)
-        or (element.is_named(markup.SIDEBAR_NAME) and element.prose <= rules.BOX_PROSE_SHARE * element.text)
+        or (is_box and element.prose <= rules.BOX_PROSE_SHARE * element.text)
     )
     return is_suspect and element.prose <= rules.SUSPECT_PROSE_SHARE * page.prose
 
@@ -188,14 +188,17 @@ def largest(candidates, around, share):
 
 
 def story_in(root):
+    if root.prose < rules.LEAST_STORY_BYTES or root.links > rules.MENU_LINK_SHARE * root.text:
+        return root
     holders = [
         one
         for one in root.descendants()
         if one.is_a(markup.CONTAINER)
+        and one.prose > one.own_prose
         and one.prose >= rules.STORY_PROSE_SHARE * root.prose
         and one.text - one.links >= rules.STORY_TEXT_SHARE * (root.text - root.links)
     ]
-    return holders[-1] if holders and root.prose >= rules.LEAST_STORY_BYTES else root
+    return holders[-1] if holders else root
 
 
 def menus_in(story, is_hand_written):
@@ -205,6 +208,8 @@ def menus_in(story, is_hand_written):
             continue
         if is_hand_written and (one.is_a(markup.HEADING) or one.own_prose):
             break
+        if one.parent.is_a(markup.CELL) and one.text < rules.PROSE_BYTES:
+            continue
         if one.is_a(markup.GROUP) and not one.prose and one.links > rules.MENU_LINK_SHARE * one.text:
             menus.append(one)
             in_menus.update(one.descendants())

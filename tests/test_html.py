@@ -84,7 +84,20 @@ def test_a_story_for_plain_browsers_is_read(page):
     assert (found.text, found.hrefs) == (f"{STORY}More", ["more"])
 
 
-@pytest.mark.parametrize("notice", ["Please enable JavaScript to <a href=help>go on</a>.", "Bitte Skripte erlauben."])
+def test_a_notice_and_a_story_in_one_fallback_are_told_apart():
+    story = f"{STORY}We also sell frames."
+    assert extract(f"<noscript><p>Please enable JavaScript.<p>{story}</noscript>".encode()).text == story
+    assert extract(b"<noscript>You need JavaScript to run this app.</noscript>").text == ""
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "Please enable JavaScript to <a href=help>go on</a>.",
+        "Bitte Skripte erlauben.",
+        "Our shop requires JavaScript. " * 6,
+    ],
+)
 def test_a_notice_beside_a_story_is_not_text(notice):
     page = extract(f"<noscript>{notice}</noscript><p>{STORY}".encode())
     assert (page.text, page.hrefs) == (STORY.strip(), [])
@@ -124,6 +137,8 @@ LINKS = "<ul><li><a href=a>Homework</a><li><a href=b>Lectures</a></ul>"
         ),
         ("<p class=text>{story}</p>" + LINKS, ["{story}"]),
         (LINKS + "<p>{story}", ["{story}"]),
+        ("<p class=text>{story}<table><td><p><a href=a>run()</a><td>Starts", ["{story}", "run()", "Starts"]),
+        ("<section><p>{story}<p>{story}</section><section>The end", ["{story}", "{story}", "The end"]),
         ("<p>{story}</p>" + LINKS, ["{story}", "Homework", "Lectures"]),
         ("<h1 class=name>Ann's course</h1>" + LINKS, ["Ann's course", "Homework", "Lectures"]),
     ],

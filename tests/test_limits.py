@@ -84,6 +84,13 @@ def test_a_costly_page_is_counted_and_its_neighbours_are_kept(kind):
     assert peak_bytes < 1e9
 
 
+def test_a_large_page_within_the_limits_is_read():
+    command = [sys.executable, "-c", EXTRACT_BETWEEN_NEIGHBOURS]
+    page = b"<br>" * 1_000_000 + b"End"
+    result = subprocess.run(command, input=page, capture_output=True, preexec_fn=capped, check=True)
+    assert json.loads(result.stdout)[:2] == [["Before", "End", "After"], {}]
+
+
 def test_a_parser_that_was_ended_from_outside_is_replaced():
     html.extract([b"<p>Before"], [None], True)
     child = parser_process._running_child()

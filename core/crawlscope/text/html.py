@@ -17,7 +17,10 @@ from crawlscope.text.markup import MAX_LINKS
 TOO_COSTLY = "HTML too costly to parse, not read"
 
 _HTTP_BLOCK = re.compile(rb"(?:HTTP/\d[^\n]*\n(?:[\w-]+:[^\n]*\n)+|(?:[A-Z][\w-]+:[^\n]*\n){2,})\r?\n")
+_HTTP_BLOCK_BYTES = 64 << 10
 _CHARSET = re.compile(rb"(?im)^content-type:.*charset=[\"']?([\w-]+)")
+_SAMPLE_BYTES = 4 << 20
+_NOT_ASCII = bytes(range(0x80, 0x100))
 _NOTHING = np.zeros(3, np.uint8)
 
 
@@ -62,13 +65,16 @@ def extract(bodies: Iterable[bytes], charsets: Iterable[str | None], main: bool)
 
 def as_utf8(body: bytes, charset: str | None) -> bytes:
     """The page in UTF-8. Bytes that are not valid may stay, as the parser replaces them."""
-    if headers := _HTTP_BLOCK.match(body):  # Some collections keep the response's headers before the page.
+    # Some collections keep the response's headers before the page.
+    if headers := _HTTP_BLOCK.match(body, 0, _HTTP_BLOCK_BYTES):
         declared = _CHARSET.search(headers[0])
         body, charset = body[headers.end() :], charset or (declared[1].decode() if declared else None)
-    encoding = html_encoding(f"text/html; charset={charset}" if charset else None, body)
+    # Guessing an encoding is slow, so only the start of a large page is judged, cut between two characters.
+    sample = body if len(body) <= _SAMPLE_BYTES else body[:_SAMPLE_BYTES].rstrip(_NOT_ASCII)
+    encoding = html_encoding(f"text/html; charset={charset}" if charset else None, sample)
     if encoding == "utf-8":
         return body.removeprefix(codecs.BOM_UTF8)
-    return as_text(body, charset).encode()
+    return as_text(body, encoding).encode()
 
 
 def _read(rewritten: bytes, main: bool) -> np.ndarray:

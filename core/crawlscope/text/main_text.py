@@ -6,7 +6,7 @@ Prose is the text of a block that has at least `PROSE_BYTES` outside links.
 
 import numpy as np
 
-from crawlscope.kernels import inlined, kernel
+from crawlscope.kernels import kernel
 
 PROSE_BYTES = 60
 LEAST_STORY_BYTES = 400  # A page with less prose has no story to narrow down to.
@@ -14,10 +14,10 @@ LEAST_MAIN_BYTES = 100
 
 WRAPPER_SHARE = 0.5  # Of the page's text. Names such as `has-sidebar` are given to wrappers, which must stay.
 SUSPECT_PROSE_SHARE = 0.4  # Of the page's prose. With more, an element stays in spite of its name.
-BOX_PROSE_SHARE = 0.5  # Of a sidebar's text. With more, it is a box in the story.
+BOX_PROSE_SHARE = 0.5  # Of the text of a sidebar or a form. With more, it is part of the story.
 MAIN_SHARE, ARTICLE_SHARE = 0.25, 0.5  # Of the text around them, for `main` and `article` to be believed.
 STORY_PROSE_SHARE, STORY_TEXT_SHARE = 0.8, 0.6  # Of all prose, and of all text outside links.
-MENU_LINK_SHARE = 0.8  # Of a group's text.
+MENU_LINK_SHARE = 0.8  # Of a group's or a page's text.
 DIRECTORY_SHARE = 0.4  # Of the story's text. With more in lists of links, those lists are what the page is for.
 
 _SIZE = np.dtype([(name, np.int32) for name in ("text", "links", "prose", "own_prose", "block")])
@@ -27,16 +27,17 @@ _SPACE = ord(" ")
 @kernel
 def keep(elements: np.ndarray, text: np.ndarray) -> np.ndarray:
     """The main text, from the results of `markup.scan`. It is all the text if too little would be left."""
+    # In Numba a record does not keep its array alive. So sizes are read by column here, and no helper is inlined.
     is_dropped = np.zeros(len(elements), np.bool_)
     sizes = _measure(elements, is_dropped)
-    n_page_bytes = sizes[0].text
+    n_page_bytes = sizes["text"][0]
     _drop_furniture(elements, sizes, is_dropped)
     sizes = _measure(elements, is_dropped)
     root = _marked_root(elements, sizes)
     story = _story(elements, sizes, root)
     first = _headline(elements, sizes, root, story)
     n_menu_bytes = _drop_menus(elements, sizes, story, is_dropped)
-    if sizes[story].text - n_menu_bytes < min(LEAST_MAIN_BYTES, n_page_bytes / 2):
+    if sizes["text"][story] - n_menu_bytes < min(LEAST_MAIN_BYTES, n_page_bytes / 2):
         return text
     return _text_between(elements, text, first, story, is_dropped)
 
@@ -65,7 +66,7 @@ def _measure(elements: np.ndarray, is_dropped: np.ndarray) -> np.ndarray:
     return sizes
 
 
-@inlined
+@kernel
 def _drop_furniture(elements: np.ndarray, sizes: np.ndarray, is_dropped: np.ndarray) -> None:
     """Drop what is marked as furniture, and what is named like it unless its prose speaks against that."""
     page = sizes[0]
@@ -75,12 +76,15 @@ def _drop_furniture(elements: np.ndarray, sizes: np.ndarray, is_dropped: np.ndar
             continue
         if element.is_furniture:
             is_dropped[number] = True
-        elif element.is_suspect or (element.is_sidebar and size.prose <= BOX_PROSE_SHARE * size.text):
-            is_in_sentence = not element.is_block and (sizes[size.block].own_prose > 0 or elements[size.block].is_code)
+        elif element.is_suspect or (element.is_box and size.prose <= BOX_PROSE_SHARE * size.text):
+            block = elements[size.block]
+            is_in_sentence = not element.is_block and (
+                sizes[size.block].own_prose > 0 or block.is_code or block.is_heading
+            )
             is_dropped[number] = not is_in_sentence and size.prose <= SUSPECT_PROSE_SHARE * page.prose
 
 
-@inlined
+@kernel
 def _marked_root(elements: np.ndarray, sizes: np.ndarray) -> int:
     """The largest `main`, and in it the largest `article`, each only if it is large enough."""
     main, most = 0, MAIN_SHARE * sizes[0].text
@@ -94,22 +98,23 @@ def _marked_root(elements: np.ndarray, sizes: np.ndarray) -> int:
     return article
 
 
-@inlined
+@kernel
 def _story(elements: np.ndarray, sizes: np.ndarray, root: int) -> int:
-    """The innermost container that holds most of the root's prose and text."""
+    """The innermost container that holds most of the root's prose and text. A page of links is not narrowed."""
     story, whole = root, sizes[root]
-    if whole.prose < LEAST_STORY_BYTES:
+    if whole.prose < LEAST_STORY_BYTES or whole.links > MENU_LINK_SHARE * whole.text:
         return root
     for number in range(root + 1, elements[root].last_descendant + 1):
         size = sizes[number]
         has_the_prose = size.prose >= STORY_PROSE_SHARE * whole.prose
         has_the_text = size.text - size.links >= STORY_TEXT_SHARE * (whole.text - whole.links)
-        if elements[number].is_container and has_the_prose and has_the_text:
+        is_one_paragraph = size.own_prose == size.prose
+        if elements[number].is_container and has_the_prose and has_the_text and not is_one_paragraph:
             story = number
     return story
 
 
-@inlined
+@kernel
 def _headline(elements: np.ndarray, sizes: np.ndarray, root: int, story: int) -> int:
     """Where the main text starts: at the last `h1` before the story, as a lead often follows it, else at the story."""
     for number in range(story - 1, root, -1):
@@ -118,22 +123,22 @@ def _headline(elements: np.ndarray, sizes: np.ndarray, root: int, story: int) ->
     return story
 
 
-@inlined
+@kernel
 def _drop_menus(elements: np.ndarray, sizes: np.ndarray, story: int, is_dropped: np.ndarray) -> int:
     """Drop the groups in the story that are nearly all links, and return their size.
 
     A page without classes is written by hand, and there the lists after the first heading or prose are content.
     """
-    is_hand_written = True
-    for element in elements:
-        is_hand_written &= not element.has_class
+    is_hand_written = not elements["has_class"].any()
     is_menu, n_menu_bytes = np.zeros(len(elements), np.bool_), 0
     number = story + 1
     while number <= elements[story].last_descendant:
         element, size = elements[number], sizes[number]
         if is_hand_written and (element.is_heading or size.own_prose > 0):
             break
-        if element.is_group and size.prose == 0 and size.links > MENU_LINK_SHARE * size.text:
+        is_all_links = size.prose == 0 and size.links > MENU_LINK_SHARE * size.text
+        is_table_entry = elements[element.parent].is_cell and size.text < PROSE_BYTES
+        if element.is_group and is_all_links and not is_table_entry:
             is_menu[number] = True
             n_menu_bytes += size.text
             number = element.last_descendant
@@ -144,7 +149,7 @@ def _drop_menus(elements: np.ndarray, sizes: np.ndarray, story: int, is_dropped:
     return n_menu_bytes
 
 
-@inlined
+@kernel
 def _text_between(elements: np.ndarray, text: np.ndarray, first: int, last: int, is_dropped: np.ndarray) -> np.ndarray:
     """The text from the start of one element to the end of another, with a space for each dropped element."""
     kept, n_kept = np.empty(len(text) + len(elements), np.uint8), 0
@@ -159,7 +164,7 @@ def _text_between(elements: np.ndarray, text: np.ndarray, first: int, last: int,
     return kept[: _append(text[at : elements[last].end], kept, n_kept)]
 
 
-@inlined
+@kernel
 def _append(piece: np.ndarray, kept: np.ndarray, n_kept: int) -> int:
     for place in range(np.uint64(len(piece))):
         kept[np.uint64(n_kept) + place] = piece[place]

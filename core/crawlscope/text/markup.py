@@ -21,16 +21,16 @@ ELEMENT = np.dtype(
     + [
         (name, np.bool_)
         for name in """is_unseen is_title is_base is_link is_block is_code is_heading is_headline is_group
-            is_container is_main is_article has_class is_furniture is_suspect is_sidebar""".split()
+            is_container is_cell is_main is_article has_class is_furniture is_suspect is_box""".split()
     ],
     align=True,
 )
 
 (BLOCK, VOID, UNSEEN, REVEALED, JOINS, LINK, FRAME, TITLE, BASE, BODY, DIV, HEADER) = (1 << n for n in range(12))
-(CODE, HEADING, HEADLINE, GROUP, CONTAINER, MAIN, ARTICLE, FORM) = (1 << n for n in range(12, 20))
-(FURNITURE, NAMED_BY_CLASS, NAMED_BY_ID, HREF, SRC, CLASS, ID, ROLE, STYLE) = (1 << n for n in range(20, 29))
-(HIDDEN, MODAL, FURNITURE_ROLE, NO_DISPLAY) = (1 << n for n in range(29, 33))
-(FURNITURE_NAME, SKIP_NAME, SUSPECT_NAME, SIDEBAR_NAME) = (1 << n for n in range(33, 37))
+(CODE, HEADING, HEADLINE, GROUP, CONTAINER, CELL, MAIN, ARTICLE, FORM) = (1 << n for n in range(12, 21))
+(FURNITURE, NAMED_BY_CLASS, NAMED_BY_ID, HREF, SRC, CLASS, ID, ROLE, STYLE) = (1 << n for n in range(21, 30))
+(HIDDEN, MODAL, FURNITURE_ROLE, NO_DISPLAY) = (1 << n for n in range(30, 34))
+(FURNITURE_NAME, SKIP_NAME, SUSPECT_NAME, SIDEBAR_NAME) = (1 << n for n in range(34, 38))
 MEANINGS = {
     # Of tags.
     BLOCK: """p div br li tr td th h1 h2 h3 h4 h5 h6 dt dd pre blockquote section article header footer nav aside main
@@ -42,7 +42,8 @@ MEANINGS = {
     LINK: "a area", FRAME: "frame iframe", TITLE: "title", BASE: "base", BODY: "body", DIV: "div", HEADER: "header",
     CODE: "pre", HEADING: "h1 h2 h3 h4 h5 h6", HEADLINE: "h1", MAIN: "main", ARTICLE: "article", FORM: "form",
     GROUP: "div section p ul ol dl table",
-    CONTAINER: "div section article main td",
+    CONTAINER: "div article main td",  # Not a section, which is one part of a story.
+    CELL: "td th",
     FURNITURE: "nav footer aside dialog select button textarea label figcaption",
     NAMED_BY_CLASS: "div section header form ul ol li dl table figure p h2 h3 h4 a span small time",
     NAMED_BY_ID: "div header form ul ol table",  # The id of a section or a heading tends to repeat its subject.
@@ -210,11 +211,11 @@ def _read_attributes(html: np.ndarray, at: int, tag: int, element: np.record) ->
     element.is_heading, element.is_headline = bool(tag & HEADING), bool(tag & HEADLINE)
     element.is_group, element.is_container = bool(tag & GROUP), bool(tag & CONTAINER)
     element.is_main, element.is_article = bool((tag | role) & MAIN), bool(tag & ARTICLE)
-    element.has_class = bool(present & CLASS)
+    element.is_cell, element.has_class = bool(tag & CELL), bool(present & CLASS)
     is_marked = is_modal or bool(tag & FURNITURE | role & FURNITURE_ROLE | style & NO_DISPLAY | names & SKIP_NAME)
     element.is_furniture = is_marked or bool(tag & BLOCK and names & FURNITURE_NAME)
-    element.is_suspect = bool(tag & FORM | names & (SUSPECT_NAME | FURNITURE_NAME))
-    element.is_sidebar = bool(names & SIDEBAR_NAME)
+    element.is_suspect = bool(names & (SUSPECT_NAME | FURNITURE_NAME))
+    element.is_box = bool(tag & FORM | names & SIDEBAR_NAME)
     return at + 1
 
 
@@ -321,7 +322,8 @@ def fields(html: np.ndarray, elements: np.ndarray, text: np.ndarray, kept_text: 
     at = _write_text(title_text[:n_title], _SPACE, n_title, out, 0)
     at = _write_address(elements[base], html, out, at)
     n_links = 0
-    for element in elements:
+    for number in range(len(elements)):
+        element = elements[number]
         if element.is_link and not element.is_unseen and n_links <= MAX_LINKS:
             at = _write_address(element, html, out, at)
             end = min(element.end, element.start + _ANCHOR_SEARCH_BYTES)

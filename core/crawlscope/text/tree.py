@@ -10,7 +10,7 @@ from collections.abc import Collection
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 DESCRIPTION_CHARS = 1_000
-LONGEST_NOTICE_CHARS = 600
+LONGEST_NOTICE_CHARS = 400
 LEAST_STORY_CHARS = 100
 
 _FALLBACKS = ("noscript", "noframes")
@@ -20,6 +20,7 @@ SPECIAL_TAGS = (*_NOT_TEXT, *_FLATTENED, "iframe", "meta")
 
 _TEXT_OR_REFRESH = re.compile(r">\s*+[^<]|http-equiv", re.IGNORECASE)
 _ABOUT_THE_BROWSER = re.compile(r"javascript|\b(?:js|scripts?|scripting|frames?|browsers?)\b", re.IGNORECASE)
+_PLEA = re.compile(r"(?:en|dis)abl|a[ck]tiv|habilit|turn(?:ed)? o|requir|support|upgrad|capable", re.IGNORECASE)
 _REFRESH = re.compile(r"\s*[\d.]+[\s;,]+(?:url\s*=\s*)?(?:'([^']*)|\"([^\"]*)|(.*))", re.IGNORECASE | re.DOTALL)
 
 
@@ -53,24 +54,27 @@ def parse(page: bytes, tags: Collection[str] = SPECIAL_TAGS) -> LexborHTMLParser
         tree.strip_tags(list(_NOT_TEXT))
         has_more_to_say = len(tree.text(strip=True)) > 2 * LEAST_STORY_CHARS
         for holder in opened:
-            if _is_notice(holder.text(separator=" ", strip=True), has_more_to_say):
-                _remove_notice(holder)
+            _remove_notices(holder, has_more_to_say)
     return tree
 
 
 def read_metas(tree: LexborHTMLParser) -> str:
     """Return the description, and put a link beside each refresh."""
-    contents: dict[str, str] = {}
+    description = og_description = ""
     for meta in tree.tags("meta"):
         attributes = meta.attributes
-        content = attributes.get("content") or ""
-        if (attributes.get("http-equiv") or "").lower() == "refresh":
+        kind = attributes.get("name") or attributes.get("property") or attributes.get("http-equiv")
+        content = attributes.get("content")
+        if not kind or not content:
+            continue
+        kind = kind.lower()
+        if kind == "description":
+            description = description or content.strip()
+        elif kind == "og:description" or attributes.get("property") == "og:description":
+            og_description = og_description or content.strip()
+        elif kind == "refresh":
             _add_refresh_link(tree, meta, content)
-        if content.strip():
-            contents.setdefault((attributes.get("name") or "").lower(), content)
-            contents.setdefault((attributes.get("property") or "").lower(), content)
-    description = contents.get("description") or contents.get("og:description") or ""
-    return " ".join(description[:DESCRIPTION_CHARS].split())
+    return " ".join((description or og_description)[:DESCRIPTION_CHARS].split())
 
 
 def _add_refresh_link(tree: LexborHTMLParser, meta: LexborNode, content: str) -> None:
@@ -90,17 +94,17 @@ def _open(tree: LexborHTMLParser, fallback: LexborNode) -> LexborNode:
     return holder
 
 
-def _is_notice(text: str, page_has_more_to_say: bool) -> bool:
-    if len(text) <= LONGEST_NOTICE_CHARS and _ABOUT_THE_BROWSER.search(text):
-        return True
-    return page_has_more_to_say and len(text) < LEAST_STORY_CHARS
-
-
-def _remove_notice(notice: LexborNode) -> None:
-    """Its links go too, as they lead to help with the browser. A refresh stays."""
-    for meta in notice.css("meta"):
-        notice.insert_before(meta)
-    notice.decompose()
+def _remove_notices(holder: LexborNode, page_has_more_to_say: bool) -> None:
+    """Remove each short block that asks for another browser, and all the rest if that is no story."""
+    mentions_the_browser = _ABOUT_THE_BROWSER.search(holder.text(separator=" ")) is not None
+    for meta in holder.css("meta"):  # A refresh stays in any case.
+        holder.insert_before(meta)
+    for block in reversed(holder.css("p, div, li, center, h1, h2, h3, h4")):  # Inner ones first, the holder last.
+        text = block.text(separator=" ", strip=True)
+        if len(text) <= LONGEST_NOTICE_CHARS and _ABOUT_THE_BROWSER.search(text) and _PLEA.search(text):
+            block.decompose()
+    if (mentions_the_browser or page_has_more_to_say) and len(holder.text(strip=True)) < LEAST_STORY_CHARS:
+        holder.decompose()
 
 
 def _flatten(tree: LexborHTMLParser, tag: str, ordinary: str) -> None:
