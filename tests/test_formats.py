@@ -91,7 +91,7 @@ def test_a_table_reads_the_same_however_it_was_saved(corpus, tmp_path, name):
     [
         (dated("03/04/2024", "02/01/2024"), "--date-order", {"date_order": "day-first"}),
         (
-            CLEAN.replace(b"url,text", b"where,what"),
+            b"where,what\nhome,hello\nabout,welcome\n",
             "Its columns are: where, what",
             {"column": ["url=where", "text=what"]},
         ),

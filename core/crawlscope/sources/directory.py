@@ -10,6 +10,7 @@ import shutil
 import tarfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
@@ -25,6 +26,7 @@ from crawlscope.sources import formats, roles, streams
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.streams import Stream
 from crawlscope.store import labels
+from crawlscope.store.label_cells import labels_in
 from crawlscope.store.skips import Skips
 
 CURLIE_URL = "https://curlie.org/directory-dl"
@@ -39,6 +41,7 @@ _BATCH = 50_000
 _ADDRESS = re.compile(r"(?i)https?://\S.*|(?:[\w-]+\.)+[^\W\d][\w-]+(?:[/:?#]\S*)?")
 _ROWS = pa.schema({"url": pa.string(), "page": pa.string(), "label": pa.string()})
 Listing = tuple[str, str]
+_labels_in = lru_cache(maxsize=1 << 12)(labels_in)  # Listings come by the million, and their categories repeat.
 
 
 @dataclass(frozen=True)
@@ -130,17 +133,24 @@ def _from_curlie(path: Path, stream: Stream, draft: Path, skips: Skips) -> Itera
                 yield cells[0], category
 
 
+def _listed(url: str, cells: Iterable[object]) -> Iterator[Listing]:
+    """A listing for each label in the cells, or one with no label."""
+    found = [label for cell in cells for label in _labels_in(str(cell))]
+    return ((url, label) for label in found or [""])
+
+
 def _from_table(batches: Iterable[tuple[pa.Table, object]], name: str, options: ImportOptions) -> Iterator[Listing]:
+    chosen = options.columns_for(name)
     for table, _ in batches:
-        found = roles.recognise(table.column_names, options.columns)
+        found = roles.recognise(table.column_names, chosen)
         if "url" not in found:
             raise InputError(
-                f"{name} has no column of URLs among: {', '.join(table.column_names)}. Name it with --column url=NAME."
+                f"{name} has no column of URLs among: {roles.listing(table.column_names)}. "
+                "Name it with --column url=NAME."
             )
         for row in table.select([found[role] for role in ("url", "label") if role in found]).to_pylist():
             given = row.get(found.get("label"))
-            for label in (given if isinstance(given, list) else [given]) or [""]:
-                yield str(row[found["url"]] or ""), "" if label is None else str(label)
+            yield from _listed(str(row[found["url"]] or ""), given if isinstance(given, list) else [given])
 
 
 def _from_lines(lines: Iterator[str]) -> Iterator[Listing]:
@@ -154,7 +164,7 @@ def _from_lines(lines: Iterator[str]) -> Iterator[Listing]:
             places = [i for i, cell in enumerate(cells) if _ADDRESS.fullmatch(cell)]
             at = max(places, key=lambda i: ("://" in cells[i], -i), default=0)
             before = [cell for cell in cells[:at] if not cell.isdigit()][:1]
-            yield from ((cells[at], label) for label in [cell for cell in cells[at + 1 :] if cell] or before or [""])
+            yield from _listed(cells[at], [cell for cell in cells[at + 1 :] if cell] or before)
 
 
 def _listings(
@@ -172,9 +182,8 @@ def _listings(
     if kind == "separated":
         with streams.open_file(path) as again:
             head = list(itertools.islice(streams.lines(again.text(options.encoding), str(path)), 30))
-        if not any(
-            "url" in roles.recognise(re.split(r"[\t,;|]", line), options.columns) for line in head if "://" not in line
-        ):
+        chosen = options.columns_for(str(path))
+        if not any("url" in roles.recognise(re.split(r"[\t,;|]", line), chosen) for line in head if "://" not in line):
             return _from_lines(streams.lines(stream.text(options.encoding), str(path))), ""
     if kind not in formats.TABLE_READERS:
         raise InputError(f"{path} is not a directory, a table of URLs or a list of URLs.")

@@ -1,11 +1,15 @@
 """Telling what a file holds."""
 
+import csv
+import io
+import itertools
 import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from crawlscope.errors import InputError
-from crawlscope.sources import link_lists, payloads, roles, streams, table_files, warc
+from crawlscope.sources import link_lists, payloads, roles, separated, streams, table_files, warc
+from crawlscope.sources.cells import Look, look_of_column
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.streams import Stream
 
@@ -64,7 +68,11 @@ def format_of(stream: Stream, entry: Entry, options: ImportOptions) -> str:
         if link_lists.looks_like_link_list(text):
             return "links"
         if _TEXT_SUFFIXES.fullmatch(suffix) and not _ABOUT_THE_FOLDER.fullmatch(entry.path.name):
-            return "separated" if _starts_as_table(text, entry, options) else "text"
+            if _starts_as_table(text, entry, options):
+                return "separated"
+            if link_lists.looks_like_url_list(text):
+                raise link_lists.url_list_error(entry.name)
+            return "text"
     advice = " For a web directory, use `crawlscope crawl` or `crawlscope label`." if "<RDF" in text else ""
     raise InputError(f"{entry.name} is not a file of pages or links that Crawlscope reads.{advice}")
 
@@ -72,6 +80,17 @@ def format_of(stream: Stream, entry: Entry, options: ImportOptions) -> str:
 def _starts_as_table(text: str, entry: Entry, options: ImportOptions) -> bool:
     if entry.path.name.startswith("part-") and re.match(r"\d{8,14},", text):
         return True
-    lines = text.splitlines()[:5]
-    found = [roles.recognise(re.split(r"[\t,;|]", line), options.columns) for line in lines if len(line) < 2_000]
-    return any(len(one) > 1 and {"url", "target", "text"} & set(one) for one in found)
+    chosen = options.columns_for(entry.name)
+    lines = [line for line in text.splitlines()[:5] if len(line) < 2_000]
+    found = [roles.recognise(re.split(r"[\t,;|]", line), chosen) for line in lines]
+    if any(len(one) > 1 and {"url", "target", "text"} & set(one) for one in found):
+        return True
+    return any("://" in line for line in lines) and any(_has_address_column(text, one) for one in separated.SEPARATORS)
+
+
+def _has_address_column(text: str, separator: str) -> bool:
+    """Whether the first rows are equally wide, and one of their several columns holds addresses."""
+    rows = list(itertools.islice(filter(None, csv.reader(io.StringIO(text, newline=""), delimiter=separator)), 5))
+    if len(rows) < 3 or len(rows[0]) < 2 or any(len(row) != len(rows[0]) for row in rows):
+        return False
+    return any(look_of_column(column) is Look.ADDRESS for column in zip(*rows[1:], strict=True))

@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crawlscope.sources import limits, streams
+from crawlscope.errors import InputError
+from crawlscope.sources import cells, limits, streams
+from crawlscope.sources.columns import lists_of
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.streams import Stream
-from crawlscope.sources.table_rows import lists_of
 from crawlscope.store.schema import Kind, incoming
 from crawlscope.store.skips import Skips
 
@@ -24,11 +25,32 @@ def _is_links(line: str) -> bool:
     return all(_ADDRESS.fullmatch(word) for word in line.split()[:20])
 
 
+def _first_lines(head: str) -> list[str]:
+    lines = (line.strip() for line in head.splitlines()[:200])
+    return [line for line in lines if line and not line.startswith(_REMARKS)]
+
+
 def looks_like_link_list(head: str) -> bool:
     """Whether nearly all lines are made of addresses, and some line has a link."""
-    lines = [line for line in head.splitlines()[:200] if line.strip() and not line.lstrip().startswith(_REMARKS)]
+    lines = _first_lines(head)
     listed = [line for line in lines if _is_links(line)]
     return any(len(line.split()) > 1 for line in listed) and len(listed) >= max(0.6 * len(lines), 1)
+
+
+def looks_like_url_list(head: str) -> bool:
+    """Whether the lines, but for a title and a few strays, are one address each."""
+    lines = _first_lines(head)
+    listed = [line for line in lines if " " not in line and cells.ADDRESS.fullmatch(line)]
+    if len(listed) == 1:
+        return len(lines) == 1 and "://" in listed[0]
+    return len(listed) >= max(0.8 * (len(lines) - 1), 2)
+
+
+def url_list_error(name: str) -> InputError:
+    return InputError(
+        f"{name} is a list of URLs, with no text, labels or links to import. "
+        "To collect those pages from Common Crawl, give the file to `crawlscope crawl`."
+    )
 
 
 def read_link_list(stream: Stream, name: str, options: ImportOptions, skips: Skips) -> Iterator[pa.Table]:

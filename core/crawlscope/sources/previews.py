@@ -1,17 +1,110 @@
-"""The first rows of a table, before it is imported."""
+"""Looking into tables before they are imported."""
+
+import tarfile
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import IO
 
 import pyarrow as pa
 
-from crawlscope.sources import formats, roles, streams
+from crawlscope.errors import InputError
+from crawlscope.sources import formats, guesses, limits, roles, streams
 from crawlscope.sources.files import Found
-from crawlscope.sources.options import ImportOptions
+from crawlscope.sources.formats import Entry
+from crawlscope.sources.options import Choice, ImportOptions
+from crawlscope.sources.streams import Stream
+from crawlscope.sources.table_rows import captures_of
 from crawlscope.store.skips import Skips
 
 
-def preview(found: Found, options: ImportOptions) -> tuple[pa.Table, dict[str, str]] | None:
-    """A table's first rows and the roles recognised in it. None for a file that is no table."""
+@dataclass(frozen=True)
+class Preview:
+    """A table's first batch of rows, and the roles that an import would give its columns."""
+
+    name: str
+    rows: pa.Table
+    roles: dict[str, str]
+
+    def check(self, options: ImportOptions) -> None:
+        """Raise the error, if any, with which an import would refuse these rows."""
+        list(captures_of([(self.rows, range(len(self.rows)))], self.name, options, Skips()))
+
+
+def preview(found: Found, options: ImportOptions) -> Preview | None:
+    """None for a file that is no table, or has no rows."""
+    name = found.entry.name
     with streams.open_file(found.file) as stream:
         reader = formats.TABLE_READERS.get(formats.format_of(stream, found.entry, options))
-        for table, _ in reader(stream, found.entry.name, options, Skips()) if reader else ():
-            return table.slice(0, 5), roles.recognise(table.column_names, options.columns)
+        for table, _ in reader(stream, name, options, Skips()) if reader else ():
+            return Preview(name, table, guesses.roles_of(table, options.columns_for(name))[0])
     return None
+
+
+def check_choices(found: Sequence[Found], options: ImportOptions) -> None:
+    """Refuse a choice of a column or a file that is nowhere in an import. It reads only until all are met."""
+    unmet = [choice for choice in options.choices() if choice.name or choice.file]
+    if not unmet:
+        return
+    seen: list[tuple[str, list[str] | None]] = []
+    for one in found:
+        with streams.open_file(one.file) as stream:
+            for file, names in _columns_in(stream, one.entry, options):
+                seen.append((file, names))
+                unmet = [choice for choice in unmet if not _is_met(choice, file, names)]
+                if not unmet:
+                    return
+    for choice in unmet:
+        _refuse(choice, [(file, names) for file, names in seen if choice.is_for(file)])
+
+
+def _is_met(choice: Choice, file: str, names: list[str] | None) -> bool:
+    return choice.is_for(file) and (not choice.name or roles.column_named(choice.name, names or []) is not None)
+
+
+def _refuse(choice: Choice, files: list[tuple[str, list[str] | None]]) -> None:
+    """Where no table could be read, the import itself will say more."""
+    if choice.file and not files:
+        raise InputError(f"No table of this import is called {choice.file!r}. Give its name or its path.")
+    layouts = {roles.listing(names): file for file, names in reversed(files) if names}
+    if len(layouts) == 1:
+        ((listing, file),) = layouts.items()
+        raise InputError(f"{file} has no column {choice.name!r}. Its columns are: {listing}.")
+    if layouts:
+        listings = " ".join(f"{file} has: {listing}." for listing, file in list(reversed(layouts.items()))[:5])
+        raise InputError(f"No file has a column {choice.name!r}. {listings}")
+
+
+def _columns_in(stream: Stream, entry: Entry, options: ImportOptions) -> Iterator[tuple[str, list[str] | None]]:
+    """The name and the columns of each table in a file, be it a sheet or a member. None for one that cannot be read."""
+    try:
+        kind = formats.format_of(stream, entry, options)
+        if kind in formats.TABLE_READERS:
+            yield entry.name, None
+            for table, _ in formats.TABLE_READERS[kind](stream, entry.name, options, Skips()):
+                yield entry.name, table.column_names
+                if kind in ("parquet", "separated"):  # Their columns never change.
+                    break
+        elif kind in ("zip", "tar") and entry.depth < limits.ARCHIVE_DEPTH:
+            for name, member in _members(stream, kind):
+                inner = Entry(f"{entry.name}: {name}", PurePosixPath(name), entry.depth + 1)
+                yield from _columns_in(streams.unpacked(member, stream.allowance), inner, options)
+    except InputError:
+        yield entry.name, None
+
+
+def _members(stream: Stream, kind: str) -> Iterator[tuple[str, IO[bytes]]]:
+    """An archive's files, as far as they can be read. The import reports any damage."""
+    with suppress(tarfile.TarError, zipfile.BadZipFile, RuntimeError):
+        if kind == "tar":
+            with tarfile.open(fileobj=stream, mode="r|") as tar:
+                for info in tar:
+                    if info.isfile() and (member := tar.extractfile(info)):
+                        yield info.name, member
+        else:
+            with stream.on_disk() as path, zipfile.ZipFile(path) as archive:
+                for name in archive.namelist():
+                    with archive.open(name) as member:
+                        yield name, member

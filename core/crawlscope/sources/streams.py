@@ -114,11 +114,11 @@ class Stream(io.BufferedReader):
             copy.flush()
             yield Path(copy.name)
 
-    def text(self, encoding: str = "") -> io.TextIOWrapper:
+    def text(self, encoding: str = "", newline: str | None = None) -> io.TextIOWrapper:
         """The bytes as text. Those that the encoding cannot read come through as lone surrogates."""
         # Without `<`, a meta tag inside a cell cannot pass for the file's own declaration.
         name = encoding or html_encoding(None, self.head.replace(b"<", b" "))
-        text = io.TextIOWrapper(self, name, errors="surrogateescape")
+        text = io.TextIOWrapper(self, name, errors="surrogateescape", newline=newline)
         if self.head.startswith(("\ufeff".encode(name, "ignore") or b"\xef\xbb\xbf",)) and name != "utf-16":
             text.read(1)
         return text

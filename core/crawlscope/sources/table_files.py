@@ -1,7 +1,5 @@
 """Tables as people save them: Parquet, CSV, Excel and JSON, read in batches."""
 
-import csv
-import itertools
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +11,7 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
 from crawlscope.errors import InputError
-from crawlscope.sources import limits, roles, streams
+from crawlscope.sources import guesses, headers, limits, roles, separated, streams
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.streams import Stream
 from crawlscope.store.skips import Skips
@@ -21,10 +19,6 @@ from crawlscope.store.skips import Skips
 Rows = tuple[pa.Table, Sequence[int]]  # A batch, and each row's number in its file.
 BATCH_ROWS = 20_000
 BATCH_BYTES = 8 << 20
-_HEADER_SEARCH_ROWS = 30
-_UNDECODED = "bytes that are not text in the file's encoding (name it with --encoding)"
-
-csv.field_size_limit(limits.RECORD_BYTES)
 
 
 def read_parquet(stream: Stream, name: str, options: ImportOptions, skips: Skips) -> Iterator[Rows]:
@@ -43,49 +37,37 @@ def read_parquet(stream: Stream, name: str, options: ImportOptions, skips: Skips
 
 
 def read_separated(stream: Stream, name: str, options: ImportOptions, skips: Skips) -> Iterator[Rows]:
-    lines = streams.lines(stream.text(options.encoding), name)
-    head = list(itertools.islice(lines, _HEADER_SEARCH_ROWS))
-    if any("\0" in line for line in head[:1]):
-        raise InputError(f"{name} is not text in a known encoding. If it is UTF-16, say --encoding utf-16-le.")
-
-    def fit(separator: str) -> tuple[int, int]:
-        rows = [next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in head]
-        return max((_recognised(row, options) for row in rows), default=0), max(map(len, rows[:3]), default=0)
-
-    separator = max(",\t;|", key=fit)
-    rows = _parsed(itertools.chain(head, lines), separator, name, skips)
-    yield from _below_header(rows, name, options, skips)
-
-
-def _parsed(lines: Iterable[str], separator: str, name: str, skips: Skips) -> Iterator[tuple[int, list[str]]]:
-    """Rows with their line numbers. A quote that never closes costs its own line, not those after it."""
-    taken: list[tuple[int, str]] = []
-    numbered: Iterator[tuple[int, str]] = enumerate(lines, 1)
-
-    def feed() -> Iterator[str]:
-        for entry in numbered:
-            taken.append(entry)
-            if not entry[1].startswith("```"):
-                yield entry[1]
-
-    while True:
-        try:
-            for row in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
-                yield taken[0][0], row
-                taken.clear()
-            return
-        except csv.Error:
-            (number, line), *rest = taken
-            if rest or line.count('"') % 2:
-                skips.add("a quote is not closed", f"{name}, row {number}")
-            else:
-                yield number, next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            numbered = itertools.chain(rest, numbered) if rest else numbered
-            taken.clear()
+    chosen = options.columns_for(name)
+    lines = streams.lines(stream.text(options.encoding, newline=""), name)
+    yield from _batched(headers.records(separated.rows_of(lines, name, chosen, skips), name, chosen, skips))
 
 
 def read_spreadsheet(stream: Stream, name: str, options: ImportOptions, skips: Skips) -> Iterator[Rows]:
-    """Every sheet that has known columns; if none has, the first, so that the user sees its columns."""
+    """Every sheet of pages, labels or links; if there is none, the first, so that the user sees its columns."""
+    chosen = options.columns_for(name)
+    sheets = _sheets(stream, name)
+
+    def read(title: str, skips: Skips) -> Iterator[Rows]:
+        return _batched(headers.records(enumerate(sheets[title], 1), name, chosen, skips))
+
+    def is_wanted(title: str) -> bool:
+        for table, _ in read(title, Skips()):
+            found, guessed = guesses.roles_of(table, chosen)
+            is_only_prose = guessed and "url" not in found and "target" not in found  # Such as a sheet of notes.
+            return roles.is_usable(found, table.column_names) and not is_only_prose
+        return False
+
+    titles = list(sheets)
+    wanted = titles if len(titles) == 1 else list(filter(is_wanted, titles)) or titles[:1]
+    for title in titles:
+        if title in wanted:
+            yield from read(title, skips)
+        else:
+            skips.add("a sheet with no known columns", f"{name}, sheet {title}")
+
+
+def _sheets(stream: Stream, name: str) -> dict[str, list[headers.Cells]]:
+    """The cells of each sheet that is not empty."""
     try:
         with stream.on_disk() as path:
             if zipfile.is_zipfile(path):
@@ -101,54 +83,13 @@ def read_spreadsheet(stream: Stream, name: str, options: ImportOptions, skips: S
         }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{name} cannot be read as a spreadsheet: {error}") from None
-    grids = {title: [[_cell(value) for value in row] for row in rows] for title, rows in sheets.items() if rows}
-    known = [t for t, rows in grids.items() if any(_recognised(row, options) for row in rows[:_HEADER_SEARCH_ROWS])]
-    for title, rows in grids.items():
-        if title in (known or list(grids)[:1]):
-            yield from _below_header(enumerate(rows, 1), name, options, skips)
-        else:
-            skips.add("a sheet with no known columns", f"{name}, sheet {title}")
+    return {title: [[_cell(value) for value in row] for row in rows] for title, rows in sheets.items() if rows}
 
 
 def _cell(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return orjson.dumps(value).decode() if isinstance(value, dict | list) else str(value)
-
-
-def _recognised(row: list[str], options: ImportOptions) -> int:
-    return len(roles.recognise([cell for cell in row if len(cell) < 80], options.columns))
-
-
-def _below_header(
-    rows: Iterator[tuple[int, list[str]]], name: str, options: ImportOptions, skips: Skips
-) -> Iterator[Rows]:
-    """Find the header, which a title may precede, and batch the rows below it."""
-    filled = ((n, cells) for n, row in rows if any(cells := [cell.strip() for cell in row]))
-    head = list(itertools.islice(filled, _HEADER_SEARCH_ROWS))
-    if not head:
-        return
-    first = head[0][1]
-    if len(first) in roles.HEADERLESS and re.fullmatch(r"\d{8}|\d{14}", first[0]):
-        start, header = 0, roles.HEADERLESS[len(first)].split()
-    else:
-        best = max(range(len(head)), key=lambda i: (_recognised(head[i][1], options), sum(map(bool, head[i][1]))))
-        start, header = best + 1, head[best][1]
-    names = [cell if cell and cell not in header[:i] else f"column {i + 1}" for i, cell in enumerate(header)]
-
-    def records() -> Iterator[tuple[int, dict[str, Any], int]]:
-        for number, cells in itertools.chain(head[start:], filled):
-            joined = "".join(cells)
-            if any(cells[len(names) :]):
-                skips.add("more cells than the header has columns", f"{name}, row {number}")
-            elif not streams.is_decoded(joined):
-                skips.add(_UNDECODED, f"{name}, row {number}")
-            elif cells != header:
-                yield number, dict(itertools.zip_longest(names, cells[: len(names)], fillvalue="")), len(joined)
-
-    if not streams.is_decoded("".join(names)):
-        raise InputError(f"{name} has a header with {_UNDECODED}.")
-    yield from _batched(records())
 
 
 def read_json(stream: Stream, name: str, options: ImportOptions, skips: Skips) -> Iterator[Rows]:
@@ -165,7 +106,8 @@ def read_json(stream: Stream, name: str, options: ImportOptions, skips: Skips) -
         raise InputError(f"{name} is not valid JSON: {error}.") from None
     if isinstance(value, dict):
         held = [one for one in value.values() if isinstance(one, list) and one and isinstance(one[0], dict)]
-        value = held[0] if len(held) == 1 and "url" not in roles.recognise(list(value), options.columns) else [value]
+        is_page = "url" in roles.recognise(list(value), options.columns_for(name))
+        value = held[0] if len(held) == 1 and not is_page else [value]
     items = value if isinstance(value, list) else [value]
     yield from _batched(_objects(((n, item, len(whole) // len(items)) for n, item in enumerate(items, 1)), name, skips))
 
@@ -184,7 +126,8 @@ def _json_lines(lines: Iterable[str], name: str, skips: Skips) -> Iterator[tuple
                 try:
                     yield number, orjson.loads(line), len(line)
                 except orjson.JSONDecodeError:
-                    skips.add("not valid JSON" if streams.is_decoded(line) else _UNDECODED, f"{name}, row {number}")
+                    reason = "not valid JSON" if streams.is_decoded(line) else headers.UNDECODED
+                    skips.add(reason, f"{name}, row {number}")
 
     return _objects(values(), name, skips)
 
@@ -205,22 +148,28 @@ def _refuse_if_large(n_bytes: int, name: str, advice: str) -> None:
 def _batched(records: Iterable[tuple[int, dict[str, Any], int]]) -> Iterator[Rows]:
     numbers: list[int] = []
     rows: list[dict[str, Any]] = []
+    names: dict[str, None] = {}  # All so far, as JSON rows may leave a key out.
     n_bytes = 0
+
+    def batch() -> Rows:
+        names.update(dict.fromkeys(key for row in rows for key in row))
+        return _table(rows, names), numbers
+
     for number, row, size in records:
         numbers.append(number)
         rows.append(row)
         n_bytes += size
         if len(rows) >= BATCH_ROWS or n_bytes >= BATCH_BYTES:
-            yield _table(rows), numbers
+            yield batch()
             numbers, rows, n_bytes = [], [], 0
     if rows:
-        yield _table(rows), numbers
+        yield batch()
 
 
-def _table(rows: list[dict[str, Any]]) -> pa.Table:
+def _table(rows: list[dict[str, Any]], names: Iterable[str]) -> pa.Table:
     """Rows as columns of text, or of lists of text where any value is a list."""
     columns = {}
-    for name in dict.fromkeys(key for row in rows for key in row):
+    for name in names:
         values = [row.get(name) for row in rows]
         if any(isinstance(value, list) for value in values):
             lists = [value if isinstance(value, list | None) else [value] for value in values]

@@ -4,30 +4,41 @@ import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlscope import urls
-from crawlscope.sources import limits, payloads, roles
+from crawlscope.errors import InputError
+from crawlscope.sources import guesses, limits, link_lists, roles
+from crawlscope.sources.cells import Look, look_of_column
+from crawlscope.sources.columns import STRINGS, is_binary, is_list, lists_of, strings, trimmed
 from crawlscope.sources.dates import DateReader
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.table_files import Rows
-from crawlscope.store import labels
+from crawlscope.store.label_cells import MISSING, labels_in
 from crawlscope.store.schema import NO_ADDRESS, Kind, incoming
 from crawlscope.store.skips import Skips
 
-_STRINGS = pa.list_(pa.string())
-_MARKUP = r"(?is)^.{0,200}<(?:!doctype html|html|head|body)[\s>]|^\s*<(?:div|p|h1|article|main|section)[\s>]"
+BROKEN = "part of a broken row, with no address and no text"
 _BETWEEN_LINKS = re.compile(r"""['"]?(?:,?\s+|[,|;](?=['"]?(?:https?://|www\.|/)))['"]?""")
+# Screaming Frog's types of link, in the languages of its exports. It lists images, scripts and the like too.
+_HYPERLINK = "^(?:hyperlink|a?href|hyperlien|lien(?: hypertexte)?|(?:hiper)?enlace|hiperv.nculo|collegamento ipert.*)$"
+_OTHER_CRAWLED = "hreflang|canonical|^css$|^javascript$"
 
 
 def captures_of(batches: Iterable[Rows], name: str, options: ImportOptions, skips: Skips) -> Iterator[pa.Table]:
     dates = DateReader(name, options.date_order)
-    names: dict[str, None] = {}
+    chosen = options.columns_for(name)
+    names: list[str] | None = None
+    found: dict[str, str] = {}
     for table, numbers in batches:
-        names |= dict.fromkeys(table.column_names)  # JSON rows may leave a key out.
-        found = roles.require(name, list(names), options.columns)
+        if table.column_names != names:  # The first batch, another sheet, or JSON rows with new keys.
+            names = table.column_names
+            found, guessed = guesses.roles_of(table, chosen)
+            _require_usable(found, names, name)
+            if guessed:
+                skips.notes.append(_note_on(guessed, name))
+                chosen = chosen | guessed
         rows = _Rows(table.combine_chunks(), numbers, found, name, skips)
         if "date" in found:
             rows.read_dates(dates)
@@ -37,38 +48,20 @@ def captures_of(batches: Iterable[Rows], name: str, options: ImportOptions, skip
             yield rows.pages()
 
 
-def _is_list(column: pa.Array) -> bool:
-    return pa.types.is_list(column.type) or pa.types.is_large_list(column.type)
+def _require_usable(found: dict[str, str], names: list[str], file: str) -> None:
+    if roles.is_usable(found, names):
+        return
+    if "url" in found and len(names) == 1:
+        raise link_lists.url_list_error(file)
+    raise InputError(
+        f"{file} has no column that looks like text, HTML, links or labels. Its columns are: {roles.listing(names)}. "
+        "Say which holds what with --column ROLE=NAME; the main roles are url, text, html and label."
+    )
 
 
-def _is_binary(column: pa.Array) -> bool:
-    return pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type)
-
-
-def _strings(column: pa.Array, joiner: str = "\n") -> pa.Array:
-    """Any column as text."""
-    try:
-        if _is_list(column):
-            return pc.binary_join(column.cast(_STRINGS), joiner)
-        return column.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        values = [
-            payloads.as_text(value) if isinstance(value, bytes) else value and orjson.dumps(value, default=str).decode()
-            for value in column.to_pylist()
-        ]
-        return pa.array([value or None for value in values], pa.string())
-
-
-def _trimmed(column: pa.Array) -> pa.Array:
-    """A column as text, with null for blanks."""
-    text = pc.utf8_trim_whitespace(_strings(column, " "))
-    return pc.if_else(pc.equal(text, ""), None, text)
-
-
-def lists_of(parents: np.ndarray, values: pa.Array, n_rows: int, missing: pa.Array | None = None) -> pa.Array:
-    """A list column from its values and the ascending row that each belongs to."""
-    offsets = np.searchsorted(parents, np.arange(n_rows + 1)).astype(np.int32)
-    return pa.ListArray.from_arrays(offsets, values, mask=missing)
+def _note_on(guessed: dict[str, str], file: str) -> str:
+    told = ", ".join(f"{role} from {guessed[role]!r}" for role in roles.USUAL_NAMES if role in guessed)
+    return f"{file}: going by the values, Crawlscope took {told}. Choose otherwise with --column ROLE=NAME."
 
 
 class _Rows:
@@ -94,22 +87,42 @@ class _Rows:
 
     def read_dates(self, dates: DateReader) -> None:
         column = self._column("date")
-        column = _strings(column) if _is_list(column) else column
-        self._time = dates.read(column)
-        if self._time.null_count:
-            typed = _trimmed(column)
-            self._drop(pc.and_(self._time.is_null(), typed.is_valid()), "the date cannot be read", typed)
+        self._time, faults = dates.read(column)
+        for reason in faults.drop_null().unique().to_pylist():
+            self._drop(pc.equal(faults, reason), reason, trimmed(column))
+
+    def _addresses(self, role: str) -> pa.Array:
+        """A column of addresses, with null where one is missing."""
+        addresses = trimmed(self._column(role))
+        return pc.if_else(pc.is_in(pc.ascii_lower(addresses), pa.array(MISSING)), None, addresses)
+
+    def _drop_all_but_hyperlinks(self) -> None:
+        """In a crawler's export, which is known by its columns or its types. Other tables' types mean other things."""
+        names = self._table.column_names
+        if (column := roles.column_named("type", names)) is None:
+            return
+        kinds = pc.utf8_lower(trimmed(self._table[column].combine_chunks()))
+        is_hyperlink = pc.match_substring_regex(kinds, _HYPERLINK)
+        has_crawled_types = is_hyperlink.true_count or pc.match_substring_regex(kinds, _OTHER_CRAWLED).true_count
+        if has_crawled_types or roles.column_named("alt text", names):
+            self._drop(pc.invert(is_hyperlink), "not a hyperlink", kinds)
+
+    def _drop_fragments(self, url: pa.Array, body: pa.Array) -> None:
+        """The rest of a row that was broken in two has slipped cells: a word among the addresses, and no text."""
+        is_empty = pc.equal(pc.binary_length(body), 0)
+        if not is_empty.true_count:
+            return
+        is_fragment = pc.and_(is_empty, pc.invert(pc.match_substring_regex(url, r"\S\.\S|://")))
+        if is_fragment.true_count and look_of_column(url.drop_null()[:200].to_pylist()) is Look.ADDRESS:
+            self._drop(is_fragment, BROKEN, url)
 
     def edges(self) -> pa.Table:
         """One row for each source and time, with its targets."""
-        kinds = next((name for name in self._table.column_names if roles.folded(name) == "type"), None)
-        if kinds and roles.folded(self._found["target"]) == "destination":  # Screaming Frog lists images too.
-            kind = pc.utf8_lower(_strings(self._table[kinds].combine_chunks()))
-            self._drop(pc.invert(pc.match_substring_regex(kind, "hyperlink|href|lien|enlace")), "not a hyperlink", kind)
-        targets = _trimmed(self._column("target"))
+        self._drop_all_but_hyperlinks()
+        targets = self._addresses("target")
         self._drop(targets.is_null(), "a link with no target")
-        columns = {"url": _trimmed(self._column("source")), "time": self._time, "place": self._places}
-        edges = pa.table(columns | {"link": targets, "anchor": _strings(self._column("anchor"))}).filter(self._kept)
+        columns = {"url": self._addresses("source"), "time": self._time, "place": self._places}
+        edges = pa.table(columns | {"link": targets, "anchor": strings(self._column("anchor"))}).filter(self._kept)
         pages = edges.group_by(["url", "time"], use_threads=False).aggregate(
             [("link", "list"), ("anchor", "list"), ("place", "min")]
         )
@@ -125,14 +138,15 @@ class _Rows:
     def pages(self) -> pa.Table:
         kind, body, charset = self._bodies()
         self._drop(pc.greater(pc.binary_length(body), limits.RECORD_BYTES), limits.TOO_LARGE)
-        url = _trimmed(self._column("url"))
+        url = self._addresses("url")
+        self._drop_fragments(url, body)
         if "url" not in self._found:
             url = pa.repeat(NO_ADDRESS, len(url))
-        status = pc.struct_field(pc.extract_regex(_strings(self._column("status")), r"^(?P<c>[1-5]\d\d)\b"), "c")
+        status = pc.struct_field(pc.extract_regex(strings(self._column("status")), r"^(?P<c>[1-5]\d\d)\b"), "c")
         status = status.cast(pa.int32())
         gone = pc.is_in(status, pa.array([404, 410], pa.int32()))
         self._drop(pc.and_not(pc.greater_equal(status, 300), gone), "an HTTP status other than 200, 404 or 410", status)
-        links = self._links(url) if "links" in self._found else pa.nulls(len(url), _STRINGS)
+        links = self._links(url) if "links" in self._found else pa.nulls(len(url), STRINGS)
         self._drop(pc.greater(pc.list_value_length(links), limits.LISTED_LINKS), "too many links")
         if gone.true_count:
             kind, body = pc.if_else(gone, Kind.GONE.value, kind), pc.if_else(gone, None, body)
@@ -142,7 +156,7 @@ class _Rows:
             time=self._time,
             kind=kind,
             status=status,
-            title=_trimmed(self._column("title")),
+            title=trimmed(self._column("title")),
             labels=self._labels(),
             links=links,
             extra=self._extra(),
@@ -161,40 +175,39 @@ class _Rows:
             if not summary:
                 kind = Kind.LINKS if "links" in self._found else Kind.LABELS
                 return pa.repeat(kind.value, n_rows), pa.nulls(n_rows, pa.large_binary()), pa.nulls(n_rows, pa.string())
-            parts = [_strings(self._table[name].combine_chunks()).fill_null("") for name in summary]
+            parts = [strings(self._table[name].combine_chunks()).fill_null("") for name in summary]
             text = pc.utf8_trim_whitespace(pc.binary_join_element_wise(*parts, "\n"))
-        text = _strings(text).fill_null("")
+        text = strings(text).fill_null("")
         body = text.cast(pa.large_binary())
         is_html = pa.repeat(False, n_rows)
         if roles.folded(self._found.get("text", "")) in ("content", "body", "rawcontent"):
-            is_html = pc.match_substring_regex(text, _MARKUP)
+            is_html = pc.match_substring_regex(text, guesses.MARKUP)
         is_decoded = is_html
         if "html" in self._found:
-            raw = (html if _is_binary(html) else _strings(html)).cast(pa.large_binary())
+            raw = (html if is_binary(html) else strings(html)).cast(pa.large_binary())
             given = pc.greater(pc.binary_length(raw), 0).fill_null(False)
             body = raw if given.true_count == n_rows else pc.if_else(given, raw, body)
             is_html = pc.or_(given, is_html)
-            is_decoded = pc.and_not(is_html, given) if _is_binary(html) else is_html
+            is_decoded = pc.and_not(is_html, given) if is_binary(html) else is_html
         kind = pc.if_else(is_html, Kind.HTML.value, Kind.TEXT.value)
         return kind, body, pc.if_else(is_decoded, "utf-8", pa.scalar(None, pa.string()))
 
     def _labels(self) -> pa.Array:
         column = self._column("label")
-        parents = pc.list_parent_indices(column).to_numpy() if _is_list(column) else np.arange(len(column))
-        encoded = _strings(column.flatten() if _is_list(column) else column).dictionary_encode()
-        tidied = pa.array([labels.tidy(one) or None for one in encoded.dictionary.to_pylist()], pa.string())
-        values = tidied.take(encoded.indices)
-        return lists_of(parents[values.is_valid().to_numpy(zero_copy_only=False)], values.drop_null(), len(column))
+        parents = pc.list_parent_indices(column).to_numpy() if is_list(column) else np.arange(len(column))
+        encoded = strings(column.flatten() if is_list(column) else column).dictionary_encode()
+        of_cells = pa.array([labels_in(cell) for cell in encoded.dictionary.to_pylist()], STRINGS).take(encoded.indices)
+        return lists_of(parents[pc.list_parent_indices(of_cells).to_numpy()], of_cells.flatten(), len(column))
 
     def _links(self, page_urls: pa.Array) -> pa.Array:
         column = self._column("links")
-        if _is_list(column) and not pa.types.is_nested(column.type.value_type):
-            column = column.cast(_STRINGS)
+        if is_list(column) and not pa.types.is_nested(column.type.value_type):
+            column = column.cast(STRINGS)
         else:
-            cells = [(cell or "").strip("[]'\" \n") for cell in _strings(column).to_pylist()]
+            cells = [(cell or "").strip("[]'\" \n") for cell in strings(column).to_pylist()]
             if all(cell.isdigit() or not cell for cell in cells) and any(cells):  # A count of links.
-                return pa.nulls(len(column), _STRINGS)
-            column = pa.array([_BETWEEN_LINKS.split(cell) if cell else [] for cell in cells], _STRINGS)
+                return pa.nulls(len(column), STRINGS)
+            column = pa.array([_BETWEEN_LINKS.split(cell) if cell else [] for cell in cells], STRINGS)
         parents, targets = pc.list_parent_indices(column), column.flatten().fill_null("#")
         relative = pc.invert(pc.match_substring_regex(targets, "^https?://"))
         if relative.true_count:
@@ -210,7 +223,7 @@ class _Rows:
         """The columns that have no role, as a map for each row."""
         n_rows = len(self._table)
         columns = {
-            name: _trimmed(column.combine_chunks())
+            name: trimmed(column.combine_chunks(), "; ")
             for name, column in zip(self._table.column_names, self._table.columns, strict=True)
             if name not in self._found.values()
         }

@@ -70,7 +70,8 @@ def _preview(uploads: list[Any], typed: str, options: ImportOptions) -> tuple[pa
                 else files.find_files([typed], allowed_paths())
             )
             try:
-                st.session_state["previewed"] = identity, previews.preview(found[0], options)
+                one = previews.preview(found[0], options)
+                st.session_state["previewed"] = identity, one and (one.rows.slice(0, 5), one.roles)
             except InputError:  # The import will name the cause, or pass over one such file in a folder.
                 st.session_state["previewed"] = identity, None
     return st.session_state["previewed"][1]
