@@ -371,3 +371,9 @@ def test_a_date_that_is_not_sure_is_counted_with_its_cause(read):
     found = read([("url", "text", "date"), *zip(URLS, TEXTS, cells, strict=False)])
     assert (found.days, found.skipped) == ([None], {dates.UNCLEAR_ZONE: 3, dates.UNREADABLE: 2})
     assert found.skips.examples[dates.UNCLEAR_ZONE][0].endswith("t.csv, row 2: 2024-03-01 12:00 IST")
+
+
+def test_an_import_refuses_a_column_that_no_file_has(corpus, folder):
+    with pytest.raises(InputError, match="No file has a column 'Nope'"):
+        corpus.add(folder, column=["label=Nope"])
+    assert not corpus.store.snapshot().imports

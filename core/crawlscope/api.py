@@ -137,11 +137,13 @@ class Corpus:
 
         `uploaded` are files that are known by their names alone, wherever they lie.
         """
-        from crawlscope.sources import files
+        from crawlscope.sources import files, previews
 
         found = files.find_files(paths, None if allowed is None else [Path(folder) for folder in allowed])
         found += [files.Found(Path(path), None, is_upload=True) for path in uploaded]
-        return self._import(files.sources_of(found, ImportOptions().replace(**options)))
+        chosen = ImportOptions().replace(**options)
+        previews.check_choices(found, chosen)
+        return self._import(files.sources_of(found, chosen))
 
     def add_sample(self, seed: int = 1, n_sites: int = 300) -> Imported:
         """Import the generated sample web."""
