@@ -106,6 +106,11 @@ def test_a_repeated_header_is_counted_unless_it_is_one_word(read):
     assert [text for _, text, _ in read("text\none, two\ntext\n```\n").pages] == ["one, two", "text", "```"]
 
 
+def test_known_names_in_the_first_record_are_its_text(read):
+    assert read("text,note\nurl,text\nmore,words\n").pages[0][1] == "url"
+    assert read('text;note\n"""";"\nurl,text\n"\n').pages == [(NO_ADDRESS, '"', [])]
+
+
 def test_an_unclosed_quote_costs_one_row(read):
     found = read('url,text\na.example,"one\nb.example,two\nc.example,"three"\n')
     assert ([url for url, _, _ in found.pages], found.skipped) == (

@@ -113,13 +113,13 @@ def _holds_records(above: list[Cells], below: list[Cells], chosen: Mapping[str, 
     """Whether the rows above a would-be header belong to the same table as those below it."""
     if not above:
         return False
-    if not below:
-        return len(above) > 1
-    looks, width = column_looks(below), _usual_width(below)
-    if width == 1 and all(len(row) == 1 for row in below):
+    if all(len(row) == 1 for row in below):  # Nothing below bears it out.
         return True
+    looks, width = column_looks(below), max(_usual_width(below), 2)
+    if _width(above[0]) >= width and roles.count_known(above[0], chosen) and Look.ADDRESS not in looks:
+        return True  # The table has a header already.
     for index, row in enumerate(above):
-        if _width(row) >= max(width, 2):
+        if _width(row) >= width:
             matches = all(look_of(cell) is look for cell, look in zip(row, looks, strict=False) if cell)
             if _is_data(row, below, chosen) or (matches and index > 0):
                 return True

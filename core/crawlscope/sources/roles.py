@@ -76,8 +76,12 @@ def recognise(names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]
     return {role: name for role, name in found.items() if role in (LINK_ROLES if is_links else PAGE_ROLES)}
 
 
+def has_summary(names: Sequence[str]) -> bool:
+    return SUMMARY_NAMES[0] in map(folded, names)
+
+
 def has_body(found: Mapping[str, str], names: Sequence[str]) -> bool:
-    return "text" in found or "html" in found or SUMMARY_NAMES[0] in map(folded, names)
+    return "text" in found or "html" in found or has_summary(names)
 
 
 def is_usable(found: Mapping[str, str], names: Sequence[str]) -> bool:

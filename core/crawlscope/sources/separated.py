@@ -3,6 +3,7 @@
 import csv
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from crawlscope.errors import InputError
 from crawlscope.sources import headers, limits, roles
@@ -34,19 +35,35 @@ def rows_of(lines: Iterator[str], name: str, chosen: Mapping[str, str], skips: S
             heads[separator] = head
     fits = {separator: _fit(head, chosen) for separator, head in heads.items()}
     best = max(fits, key=lambda separator: fits[separator], default=",")
-    has_one_column = best in fits and fits[best][-1] == 1
+    has_one_column = best in fits and fits[best].n_columns == 1
     return _parsed(lines, _NO_SEPARATOR if has_one_column else best, name, skips)
 
 
-def _fit(head: list[Cells], chosen: Mapping[str, str]) -> tuple[int, bool, bool, int, int]:
-    """How good a table these rows make. The weightiest evidence comes first, and the number of columns last."""
+class _Fit(NamedTuple):
+    """How good a table one separator makes. Fits are compared in this order, the weightiest evidence first."""
+
+    opens_with_a_name: bool
+    n_known_names: int  # One alone counts as none, as it may be a title.
+    has_name_or_addresses: bool
+    is_regular: bool
+    earliness: int
+    n_columns: int
+
+
+def _fit(head: list[Cells], chosen: Mapping[str, str]) -> _Fit:
     start = headers.find_start(head, chosen)
     table = head[start.index :]
     n_columns = len(table[0])
     n_known = roles.count_known(table[0], chosen) if start.is_header else 0
-    is_understood = n_known > 0 or Look.ADDRESS in headers.column_looks(table[start.is_header :])
     is_regular = n_columns > 1 and sum(len(row) == n_columns for row in table) >= _REGULAR_SHARE * len(head)
-    return n_known if n_known >= 2 else 0, is_understood, is_regular, -start.index, n_columns
+    return _Fit(
+        opens_with_a_name=is_regular and start.index == 0 and n_known > 0,
+        n_known_names=n_known if n_known >= 2 else 0,
+        has_name_or_addresses=n_known > 0 or Look.ADDRESS in headers.column_looks(table[start.is_header :]),
+        is_regular=is_regular,
+        earliness=-start.index,
+        n_columns=n_columns,
+    )
 
 
 def _parsed(lines: Iterable[str], separator: str, name: str, skips: Skips) -> Iterator[tuple[int, Cells]]:
