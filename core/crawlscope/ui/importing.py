@@ -4,15 +4,14 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 import streamlit as st
 
 from crawlscope.errors import InputError
 from crawlscope.runs import jobs
-from crawlscope.sources import files, previews
-from crawlscope.sources.options import ROLES, ImportOptions
+from crawlscope.sources.options import ImportOptions
 from crawlscope.store.workspace import DEFAULT_CORPUS, Store
-from crawlscope.ui import access, forms, state, waiting, widgets
+from crawlscope.ui import access, chosen_files, forms, import_report, state, waiting
+from crawlscope.ui.form_wording import reworded, reworded_ticket
 from crawlscope.ui.text import plain
 
 ACTIONS = ("import", "sample", "wikispeedia")
@@ -39,14 +38,10 @@ def examples() -> None:
 
 
 def save_uploads(uploads: list[Any], folder: Path) -> list[str]:
-    """Each in a folder of its own, so that two of one name are both kept. A name cannot lead out of it."""
-    paths = []
-    for number, upload in enumerate(uploads):
-        path = folder / str(number) / (Path(upload.name.replace("\\", "/")).name.strip(".") or "upload")
-        path.parent.mkdir(parents=True)
+    paths = [folder / name for name in chosen_files.upload_names(uploads)]
+    for upload, path in zip(uploads, paths, strict=True):
         path.write_bytes(upload.getbuffer())
-        paths.append(str(path))
-    return paths
+    return [str(path) for path in paths]
 
 
 def upload_folder() -> Path:
@@ -59,75 +54,56 @@ def allowed_paths() -> list[Path] | None:
     return None if folders is None else [Path(folder) for folder in folders]
 
 
-def _preview(uploads: list[Any], typed: str, options: ImportOptions) -> tuple[pa.Table, dict[str, str]] | None:
-    """The first file's first rows, read once for each choice of file and encoding."""
-    identity = (uploads[0].file_id if uploads else typed, options.encoding)
-    if st.session_state.get("previewed", (None,))[0] != identity:
-        with tempfile.TemporaryDirectory() as folder:
-            found = (
-                files.find_files(save_uploads(uploads[:1], Path(folder)))
-                if uploads
-                else files.find_files([typed], allowed_paths())
-            )
-            try:
-                one = previews.preview(found[0], options)
-                st.session_state["previewed"] = identity, one and (one.rows.slice(0, 5), one.roles)
-            except InputError:  # The import will name the cause, or pass over one such file in a folder.
-                st.session_state["previewed"] = identity, None
-    return st.session_state["previewed"][1]
-
-
-def _column_picker(rows: pa.Table, found: dict[str, str]) -> list[str]:
-    """The roles that the user changed, as ROLE=NAME."""
-    st.caption(
-        "The first rows of the first table. Check which column holds what; the others are kept as extra columns."
-    )
-    st.dataframe([{name: str(value)[:120] for name, value in row.items()} for row in rows.to_pylist()], hide_index=True)
-    chosen, names = [], ["", *rows.column_names]
-    for column, role in zip(st.columns(6) + st.columns(6), ROLES, strict=False):
-        title = "HTML" if role == "html" else widgets.title_of(role)
-        name = column.selectbox(
-            title, names, names.index(found.get(role, "")), lambda one: one or "None", f"role:{role}:{names}"
-        )
-        chosen += [f"{role}={name}"] * (name != found.get(role, ""))
-    return chosen
-
-
 def own_files() -> None:
+    """The import form, with the progress or the result of the corpus's last import below its button."""
+    turn = st.session_state.setdefault("import_turn", 0)  # In the widgets' keys, so that each import empties them.
     left, right = st.columns(2)
-    uploads = left.file_uploader("Upload files", accept_multiple_files=True)
-    typed = (
-        right.text_input(
-            "Or a file, folder or pattern on this machine",
-            placeholder="~/crawls/*.warc.gz",
-            disabled=access.readable_folders() == [],
-        )
-        .strip()
-        .strip("\"'")
+    uploads = left.file_uploader("Upload files", accept_multiple_files=True, key=f"uploads:{turn}")
+    typed = right.text_input(
+        "Or a file, folder or pattern on this machine",
+        placeholder="~/crawls/*.warc.gz",
+        disabled=access.readable_folders() == [],
+        key=f"path:{turn}",
     )
+    typed = typed.strip().strip("\"'")
     current = state.store().name
     suggested = DEFAULT_CORPUS if current in EXAMPLES else current
     name = right.text_input("Into the corpus", suggested, help="A new name makes a new corpus.").strip()
-    st.caption(
+    with right:
+        base_url = forms.widget("base_url", ImportOptions.rules()["base_url"], "", key=f"base_url:{turn}")
+    left.caption(
         "WARC, ARC, WET, WAT and WACZ; folders or archives of HTML or text; CSV, Excel, JSON and Parquet; link lists."
     )
     with st.expander("Dates and encoding"):
-        options = forms.fields(ImportOptions, "captured_at", "date_order", "encoding")
-    try:
-        Store(state.workspace(), name)
-        if (uploads or typed) and (previewed := _preview(uploads, typed, ImportOptions(**options))):
-            options["column"] = _column_picker(*previewed)
-    except InputError as error:
-        st.error(plain(error))
-        return
-    if st.button("Import", type="primary", disabled=not (uploads or typed)):
-        folder = upload_folder()
-        given = {"paths": [typed] if typed else [], "uploaded": save_uploads(uploads, folder)}
-        allowed = access.readable_folders()
-        waiting.start("Import", "import", name, **given, allowed=allowed, options=options, uploads=str(folder))
-        state.choose_corpus(name)
-        state.go_to("add_data")
-        st.rerun()
+        options = forms.fields(ImportOptions, "captured_at", "date_order", "encoding") | {"base_url": base_url}
+    is_ready = bool(uploads or typed)
+    with st.container():
+        try:
+            Store(state.workspace(), name)
+            options["column"] = chosen_files.show(uploads, typed, allowed_paths(), ImportOptions(**options))
+        except InputError as error:
+            st.error(plain(reworded(str(error))))
+            is_ready = False
+    if st.button("Import", type="primary", disabled=not is_ready) and is_ready:
+        _start_import(name, uploads, typed, options)
+    with st.container():
+        _last_import()
+
+
+def _start_import(corpus: str, uploads: list[Any], typed: str, options: dict[str, Any]) -> None:
+    folder = upload_folder()
+    given = {"paths": [typed] if typed else [], "uploaded": save_uploads(uploads, folder)}
+    allowed = access.readable_folders()
+    waiting.start("Import", "import", corpus, **given, allowed=allowed, options=options, uploads=str(folder))
+    st.session_state["import_turn"] += 1
+    state.choose_corpus(corpus)
+    state.go_to("add_data")
+    st.rerun()
+
+
+def _last_import() -> None:
+    if (ticket := waiting.latest("import")) and (imported := waiting.outcome(reworded_ticket(ticket), "import")):
+        import_report.report(imported)
 
 
 def welcome() -> None:
@@ -136,7 +112,8 @@ def welcome() -> None:
     if ticket and ticket.status in jobs.ACTIVE:
         waiting.watch(ticket, "welcome", lambda: bool(state.store().snapshot().imports))
         return
-    waiting.outcome(ticket, "welcome")
+    if ticket and ticket.action != "import":  # The form shows how its own job ended.
+        waiting.outcome(ticket, "welcome")
     examples()
     st.subheader("Your own pages", anchor=False)
     own_files()
