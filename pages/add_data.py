@@ -4,7 +4,7 @@ import streamlit as st
 
 from crawlscope.ui import importing, widgets
 
-widgets.heading("Add data", "Import pages, labels or links. Nothing already stored is changed.")
+widgets.heading("Add data", "Import pages, labels or links. An import can be undone on Storage.")
 importing.own_files()
 st.subheader("Or start from an example", anchor=False)
 importing.examples()

@@ -192,6 +192,7 @@ def test_a_table_that_is_usable_by_its_names_gains_no_label_date_or_shared_addre
     found = read([("Wo", "text", "Art", "Seen"), *((*page, "2024-03-01") for page in PAGES)])
     assert (found.pages, set(found.days)) == ([(url, text, []) for url, text, _ in PAGES], {None})
     assert {url for url, _, _ in read([("Shop", "text"), *((URLS[0], text) for text in TEXTS)]).pages} == {NO_ADDRESS}
+    assert read([("url", "Context", "label"), *PAGES]).pages[0] == (URLS[0], None, ["Product"])
     assert read([("url", "Remark", "label"), *PAGES]).pages[0] == (URLS[0], None, ["Product"])
     assert read([("url", "Page Copy", "label"), *PAGES]).pages == LABELLED
 
@@ -382,3 +383,14 @@ def test_an_import_refuses_a_column_that_no_file_has(corpus, folder):
     with pytest.raises(InputError, match="No file has a column 'Nope'"):
         corpus.add(folder, column=["label=Nope"])
     assert not corpus.store.snapshot().imports
+
+
+def test_a_directory_refuses_a_column_that_it_lacks(corpus, folder):
+    with pytest.raises(InputError, match="has no column 'Nope'"):
+        corpus.directory(folder / "labels.csv", column=["label=Nope"])
+
+
+@pytest.mark.parametrize("name", ["t.json", "t.jsonl"])
+def test_nan_in_json_is_a_missing_value(read, name):
+    record = {"url": URLS[0], "text": "NaN means no number", "label": float("nan")}
+    assert read(json.dumps(record), name).pages == [(URLS[0], record["text"], [])]

@@ -142,6 +142,9 @@ def _listed(url: str, cells: Iterable[object]) -> Iterator[Listing]:
 def _from_table(batches: Iterable[tuple[pa.Table, object]], name: str, options: ImportOptions) -> Iterator[Listing]:
     chosen = options.columns_for(name)
     for table, _ in batches:
+        for wanted in filter(None, chosen.values()):
+            if roles.column_named(wanted, table.column_names) is None:
+                raise roles.no_column_error(name, wanted, table.column_names)
         found = roles.recognise(table.column_names, chosen)
         if "url" not in found:
             raise InputError(

@@ -19,7 +19,11 @@ _SHORT_TEXT_CHARS = 12  # Enough beside an address, if nothing else could be the
 _TEXT_CHARS = 40
 _PAGE_CHARS = 300  # More than a remark or a directory's description.
 _LABEL_CHARS = 80
-_TEXT_HINT = re.compile(r"(?i)text|content(?!.?(?:type|length|hash))|body|copy(?!right)|html")
+_FEW_ROWS = 20  # Too few for labels to be sure to repeat.
+# The most distinct labels for each look, in order of preference. A label may be dotted, as a host is.
+_MOST_LABELS = {Look.WORDS: 50, Look.NUMBER: 10, Look.ADDRESS: 50}
+_TEXT_HINT = re.compile(r"(?i)text|content|body|copy|html")
+_NOT_TEXT_HINT = re.compile(r"(?i)context|copyright|anchor|link|\balt|type|kind|categor|label|title")
 _LABEL_HINT = re.compile(r"(?i)label|categor|class|topic|kind|type|section|genre|tag")
 _ADDRESS_HINT = re.compile(r"(?i)url|link|address|web|site|domain|host|page")
 _MEDIA = re.compile(r"(?i)\.(?:jpe?g|png|gif|webp|svg|ico|mp[34])(?:\?|$)")
@@ -131,10 +135,6 @@ def _is_page_and_its_host(addresses: list[_Sample]) -> bool:
     return len({sample.mostly("://") for sample in addresses[:2]}) == 2
 
 
-def _hinted(hint: re.Pattern[str], samples: list[_Sample]) -> list[_Sample]:
-    return [sample for sample in samples if hint.search(sample.name)]
-
-
 def _addresses(samples: list[_Sample]) -> list[_Sample]:
     addresses = [sample for sample in samples if sample.look is Look.ADDRESS]
     return [sample for sample in addresses if sample.share_filled > 0.5 and not sample.mostly(_MEDIA)]
@@ -151,7 +151,7 @@ def _text(samples: list[_Sample], least_chars: int) -> _Sample | None:
         is_wordy = sample.look in (Look.PROSE, Look.WORDS) and sample.mostly(r"\s|[^\x00-\x7f]|<")
         if not is_wordy or sample.mostly(r'^\[?\{"'):  # Nested JSON is long, but no text.
             return False
-        if _TEXT_HINT.search(sample.name) and not _LABEL_HINT.search(sample.name):
+        if _TEXT_HINT.search(sample.name) and not _NOT_TEXT_HINT.search(sample.name):
             return True
         return sample.mean_chars >= least_chars and (sample.look is Look.PROSE or not sample.repeats)
 
@@ -160,9 +160,8 @@ def _text(samples: list[_Sample], least_chars: int) -> _Sample | None:
 
 def _label(samples: list[_Sample]) -> _Sample | None:
     """A short column whose name speaks of labels, or else one with few distinct values."""
-    looks = (Look.WORDS, Look.NUMBER, Look.ADDRESS)  # In order of preference. A label may be dotted, as a host is.
-    short = [one for look in looks for one in samples if one.look is look and one.mean_chars < _LABEL_CHARS]
+    short = [one for look in _MOST_LABELS for one in samples if one.look is look and one.mean_chars < _LABEL_CHARS]
     short = [one for one in short if not one.mostly("://")]
-    hinted = [one for one in _hinted(_LABEL_HINT, short) if one.repeats or len(one.cells) < 20]
-    few = [one for one in short if one.repeats and 1 < one.n_distinct <= (10 if one.look is Look.NUMBER else 50)]
+    hinted = [one for one in short if _LABEL_HINT.search(one.name) and (one.repeats or len(one.cells) < _FEW_ROWS)]
+    few = [one for one in short if one.repeats and 1 < one.n_distinct <= _MOST_LABELS[one.look]]
     return next(iter(hinted + few), None)

@@ -48,7 +48,7 @@ def check_choices(found: Sequence[Found], options: ImportOptions) -> None:
     unmet = [choice for choice in options.choices() if choice.name or choice.file]
     if not unmet:
         return
-    seen: list[tuple[str, list[str] | None]] = []
+    seen: list[tuple[str, list[str]]] = []
     for one in found:
         with streams.open_file(one.file) as stream:
             for file, names in _columns_in(stream, one.entry, options):
@@ -60,29 +60,32 @@ def check_choices(found: Sequence[Found], options: ImportOptions) -> None:
         _refuse(choice, [(file, names) for file, names in seen if choice.is_for(file)])
 
 
-def _is_met(choice: Choice, file: str, names: list[str] | None) -> bool:
-    return choice.is_for(file) and (not choice.name or roles.column_named(choice.name, names or []) is not None)
+def _is_met(choice: Choice, file: str, names: list[str]) -> bool:
+    return choice.is_for(file) and (not choice.name or roles.column_named(choice.name, names) is not None)
 
 
-def _refuse(choice: Choice, files: list[tuple[str, list[str] | None]]) -> None:
+def _refuse(choice: Choice, files: list[tuple[str, list[str]]]) -> None:
     """Where no table could be read, the import itself will say more."""
     if choice.file and not files:
         raise InputError(f"No table of this import is called {choice.file!r}. Give its name or its path.")
-    layouts = {roles.listing(names): file for file, names in reversed(files) if names}
+    layouts: dict[tuple[str, ...], str] = {}  # The first file with each set of columns.
+    for file, names in files:
+        if names:
+            layouts.setdefault(tuple(names), file)
     if len(layouts) == 1:
-        ((listing, file),) = layouts.items()
-        raise InputError(f"{file} has no column {choice.name!r}. Its columns are: {listing}.")
+        ((only, file),) = layouts.items()
+        raise roles.no_column_error(file, choice.name, only)
     if layouts:
-        listings = " ".join(f"{file} has: {listing}." for listing, file in list(reversed(layouts.items()))[:5])
-        raise InputError(f"No file has a column {choice.name!r}. {listings}")
+        listings = [f"{file} has: {roles.listing(names)}." for names, file in layouts.items()]
+        raise InputError(f"No file has a column {choice.name!r}. {' '.join(listings[:5])}")
 
 
-def _columns_in(stream: Stream, entry: Entry, options: ImportOptions) -> Iterator[tuple[str, list[str] | None]]:
-    """The name and the columns of each table in a file, be it a sheet or a member. None for one that cannot be read."""
+def _columns_in(stream: Stream, entry: Entry, options: ImportOptions) -> Iterator[tuple[str, list[str]]]:
+    """The name and the columns of each table in a file or archive. One that cannot be read has none."""
     try:
         kind = formats.format_of(stream, entry, options)
         if kind in formats.TABLE_READERS:
-            yield entry.name, None
+            yield entry.name, []
             for table, _ in formats.TABLE_READERS[kind](stream, entry.name, options, Skips()):
                 yield entry.name, table.column_names
                 if kind in ("parquet", "separated"):  # Their columns never change.
@@ -92,7 +95,7 @@ def _columns_in(stream: Stream, entry: Entry, options: ImportOptions) -> Iterato
                 inner = Entry(f"{entry.name}: {name}", PurePosixPath(name), entry.depth + 1)
                 yield from _columns_in(streams.unpacked(member, stream.allowance), inner, options)
     except InputError:
-        yield entry.name, None
+        yield entry.name, []
 
 
 def _members(stream: Stream, kind: str) -> Iterator[tuple[str, IO[bytes]]]:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from crawlscope.errors import InputError
+
 # For each role, the usual names in order of preference, without case, spaces or punctuation.
 USUAL_NAMES = {
     "url": "url address pageurl websiteurl uri targeturi link website href",
@@ -92,3 +94,7 @@ def is_usable(found: Mapping[str, str], names: Sequence[str]) -> bool:
 def listing(names: Sequence[str]) -> str:
     """Column names for a message."""
     return ", ".join(name[:40] for name in names[:40] if name)
+
+
+def no_column_error(file: str, wanted: str, names: Sequence[str]) -> InputError:
+    return InputError(f"{file} has no column {wanted!r}. Its columns are: {listing(names)}.")

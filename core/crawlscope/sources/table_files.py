@@ -1,5 +1,6 @@
 """Tables as people save them: Parquet, CSV, Excel and JSON, read in batches."""
 
+import json
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -101,8 +102,8 @@ def read_json(stream: Stream, name: str, options: ImportOptions, skips: Skips) -
     whole = text.read(limits.WHOLE_FILE_BYTES + 1)
     _refuse_if_large(len(whole), name, "Save it as JSON Lines.")
     try:
-        value = orjson.loads(whole)
-    except orjson.JSONDecodeError as error:
+        value = _loaded(whole)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not valid JSON: {error}.") from None
     if isinstance(value, dict):
         held = [one for one in value.values() if isinstance(one, list) and one and isinstance(one[0], dict)]
@@ -110,6 +111,16 @@ def read_json(stream: Stream, name: str, options: ImportOptions, skips: Skips) -
         value = held[0] if len(held) == 1 and not is_page else [value]
     items = value if isinstance(value, list) else [value]
     yield from _batched(_objects(((n, item, len(whole) // len(items)) for n, item in enumerate(items, 1)), name, skips))
+
+
+def _loaded(text: str) -> Any:
+    """JSON, in which Python may have written a missing value as `NaN`."""
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        if "NaN" not in text:
+            raise
+        return orjson.loads(json.dumps(json.loads(text, parse_constant=lambda _: None)))
 
 
 def _is_lines(name: str, head: bytes) -> bool:
@@ -124,8 +135,8 @@ def _json_lines(lines: Iterable[str], name: str, skips: Skips) -> Iterator[tuple
         for number, line in enumerate(lines, 1):
             if line.strip() and not line.startswith("```"):
                 try:
-                    yield number, orjson.loads(line), len(line)
-                except orjson.JSONDecodeError:
+                    yield number, _loaded(line), len(line)
+                except (ValueError, RecursionError):
                     reason = "not valid JSON" if streams.is_decoded(line) else headers.UNDECODED
                     skips.add(reason, f"{name}, row {number}")
 

@@ -10,7 +10,7 @@ from crawlscope.ui import widgets
 from crawlscope.ui.form_wording import reworded
 from crawlscope.ui.text import plain
 
-_SHOWN_ROWS, _SHOWN_CHARS = 5, 120
+_SHOWN_ROWS, _SHOWN_CHARS = 5, 50
 _ROLES_BY_KIND = {"a page": roles.PAGE_ROLES, "a link": roles.LINK_ROLES}
 
 
@@ -44,8 +44,12 @@ def _first_rows(preview: Preview) -> None:
     shown = {}
     for name, column in zip(rows.column_names, rows.columns, strict=True):
         cells = columns.strings(column.combine_chunks(), "; ").to_pylist()
-        shown[name] = [(cell or "")[:_SHOWN_CHARS] for cell in cells]
+        shown[name] = [_shortened(cell or "") for cell in cells]
     st.dataframe(shown, hide_index=True)
+
+
+def _shortened(cell: str) -> str:
+    return cell if len(cell) <= _SHOWN_CHARS else cell[:_SHOWN_CHARS] + "…"
 
 
 def _remark(preview: Preview, picked: dict[str, str], is_links: bool, options: ImportOptions) -> None:
