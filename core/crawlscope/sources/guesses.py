@@ -71,10 +71,10 @@ def roles_of(table: pa.Table, chosen: Mapping[str, str]) -> tuple[dict[str, str]
 
 
 def _samples(table: pa.Table) -> list[_Sample]:
-    rows = table.take(np.linspace(0, len(table) - 1, min(len(table), _SAMPLE_ROWS), dtype=np.int64))
+    rows = np.linspace(0, len(table) - 1, min(len(table), _SAMPLE_ROWS), dtype=np.int64)
     samples = []
-    for name, column in zip(rows.column_names, rows.columns, strict=True):
-        texts = columns.trimmed(column.combine_chunks(), "; ").drop_null().to_pylist()
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        texts = columns.trimmed(column.combine_chunks(), "; ").take(rows).drop_null().to_pylist()
         cells = [text[:_SAMPLE_CHARS] for text in texts if not is_missing(text)]
         if cells:
             samples.append(_Sample(name, cells, look_of_column(cells), len(cells) / len(rows)))

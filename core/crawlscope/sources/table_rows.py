@@ -20,6 +20,7 @@ from crawlscope.store.schema import NO_ADDRESS, Kind, incoming
 from crawlscope.store.skips import Skips
 
 BROKEN = "part of a broken row, with no address and no text"
+_MISSING = pa.array(MISSING)
 _BETWEEN_LINKS = re.compile(r"""['"]?(?:,?\s+|[,|;](?=['"]?(?:https?://|www\.|/)))['"]?""")
 # Screaming Frog's types of link, in the languages of its exports. It lists images, scripts and the like too.
 _HYPERLINK = "^(?:hyperlink|a?href|hyperlien|lien(?: hypertexte)?|(?:hiper)?enlace|hiperv.nculo|collegamento ipert.*)$"
@@ -94,7 +95,7 @@ class _Rows:
     def _addresses(self, role: str) -> pa.Array:
         """A column of addresses, with null where one is missing."""
         addresses = trimmed(self._column(role))
-        return pc.if_else(pc.is_in(pc.ascii_lower(addresses), pa.array(MISSING)), None, addresses)
+        return pc.if_else(pc.is_in(pc.ascii_lower(addresses), _MISSING), None, addresses)
 
     def _drop_all_but_hyperlinks(self) -> None:
         """In a crawler's export, which is known by its columns or its types. Other tables' types mean other things."""
@@ -109,10 +110,8 @@ class _Rows:
 
     def _drop_fragments(self, url: pa.Array, body: pa.Array) -> None:
         """The rest of a row that was broken in two has slipped cells: a word among the addresses, and no text."""
-        is_empty = pc.equal(pc.binary_length(body), 0)
-        if not is_empty.true_count:
-            return
-        is_fragment = pc.and_(is_empty, pc.invert(pc.match_substring_regex(url, r"\S\.\S|://")))
+        of_empty_rows = pc.if_else(pc.equal(pc.binary_length(body), 0), url, None)
+        is_fragment = pc.invert(pc.match_substring_regex(of_empty_rows, r"\S\.\S|://"))
         if is_fragment.true_count and look_of_column(url.drop_null()[:200].to_pylist()) is Look.ADDRESS:
             self._drop(is_fragment, BROKEN, url)
 
