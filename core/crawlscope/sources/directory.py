@@ -10,7 +10,6 @@ import shutil
 import tarfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
@@ -41,7 +40,6 @@ _BATCH = 50_000
 _ADDRESS = re.compile(r"(?i)https?://\S.*|(?:[\w-]+\.)+[^\W\d][\w-]+(?:[/:?#]\S*)?")
 _ROWS = pa.schema({"url": pa.string(), "page": pa.string(), "label": pa.string()})
 Listing = tuple[str, str]
-_labels_in = lru_cache(maxsize=1 << 12)(labels_in)  # Listings come by the million, and their categories repeat.
 
 
 @dataclass(frozen=True)
@@ -135,7 +133,7 @@ def _from_curlie(path: Path, stream: Stream, draft: Path, skips: Skips) -> Itera
 
 def _listed(url: str, cells: Iterable[object]) -> Iterator[Listing]:
     """A listing for each label in the cells, or one with no label."""
-    found = [label for cell in cells for label in _labels_in(str(cell))]
+    found = [label for cell in cells for label in labels_in(str(cell))]
     return ((url, label) for label in found or [""])
 
 

@@ -1,6 +1,7 @@
 """The labels that one cell of a table holds."""
 
 import re
+from functools import lru_cache
 
 import orjson
 
@@ -26,9 +27,14 @@ def labels_in(cell: str) -> list[str]:
     >>> labels_in("['news', 'sport']"), labels_in("news; N/A | 1.0")
     (['news', 'sport'], ['news', '1'])
     """
+    return list(_labels_in(cell))
+
+
+@lru_cache(maxsize=1 << 12)  # Rows come by the million, and their labels repeat.
+def _labels_in(cell: str) -> tuple[str, ...]:
     names = [name.strip() for item in _items(cell.strip()) for name in _NAME.findall(item)]
     tidied = [labels.tidy(_without_zero_decimals(name)) for name in names if not is_missing(name)]
-    return list(dict.fromkeys(label for label in tidied if label))
+    return tuple(dict.fromkeys(label for label in tidied if label))
 
 
 def _items(cell: str) -> list[str]:
