@@ -5,6 +5,7 @@ It shares their lists of words and their thresholds, and the parsing. It never s
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from crawlscope.text import html, markup, tree
 from crawlscope.text import main_text as rules
@@ -51,7 +52,7 @@ class Element:
     def says(self, attribute, meaning):
         value = self.attributes.get(attribute, "").replace("&", " amp ").replace('"', " quot ")
         words = [word.lower() for word in re.findall("[A-Z]+[a-z]*|[a-z]+", value)]
-        pairs = [f"{first}-{second}" for first, second in zip(words, words[1:], strict=False)]
+        pairs = [f"{first}-{second}" for first, second in pairwise(words)]
         return not WORDS[meaning].isdisjoint(words + pairs)
 
     def is_named(self, meaning):

@@ -1,4 +1,4 @@
-"""A page's title, description, text and links. Lexbor parses the HTML as a browser does, and kernels read the result."""
+"""A page's title, description, text and links. Lexbor parses it as a browser does, and kernels read the result."""
 
 import codecs
 import re

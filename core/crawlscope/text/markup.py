@@ -117,7 +117,7 @@ def _name(html: np.ndarray, at: int, or_until: int) -> tuple[int, int]:
     digest = uint64(0)
     while at < len(html):
         byte = html[uint64(at)]
-        if digest and (byte == _SPACE or byte == _CLOSE or byte == or_until):
+        if digest and (byte == _SPACE) | (byte == _CLOSE) | (byte == or_until):
             break
         digest, at = digest * _FACTOR + uint64(byte), at + 1
     return _meaning(digest), at

@@ -46,7 +46,8 @@ def rewrite_all(pages: Iterable[Page]) -> Iterator[Rewritten | None]:
             yield None
         else:
             for page in batch:
-                yield from _ask([page]) or [None]
+                alone = _ask([page])
+                yield alone[0] if alone else None
 
 
 def _batches(pages: Iterable[Page]) -> Iterator[list[Page]]:

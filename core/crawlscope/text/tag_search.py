@@ -1,9 +1,9 @@
-"""Which of the tags that need special care a page may hold. One look at its bytes saves a search of its tree for each."""
+"""Which tags that need special care a page may hold. One look at its bytes saves a search of its tree for each."""
 
 from functools import cache
 
 import numpy as np
-from numba import types, uint64
+from numba import int64, types, uint64
 
 from crawlscope.kernels import kernel
 from crawlscope.text.tree import SPECIAL_TAGS
@@ -42,6 +42,6 @@ def _search(page: np.ndarray, bits: np.ndarray) -> int:
         address = _memchr(page.ctypes.data + uint64(at), ord("<"), end - at)
         if not address:
             break
-        at = np.int64(address - page.ctypes.data) + 1
+        at = int64(address - page.ctypes.data) + 1
         found |= bits[page[at] & _LETTER, page[at + 1] & _LETTER, page[at + 2] & _LETTER]
     return found
