@@ -212,7 +212,7 @@ def test_an_upload_of_hostile_text_stays_text(site, page, tmp_path):
     pick(page, "URL", "where")
     pick(page, "Text", "what")
     press(page, "Import")
-    expect(page.get_by_text("brought 61 pages")).to_be_visible()
+    expect(page.get_by_text("61 pages (61 new")).to_be_visible()
     for view in (
         "?",
         "features?",

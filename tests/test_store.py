@@ -326,3 +326,8 @@ def test_a_rule_labels_pages_when_no_other_page_is_unlabelled(corpus, add, cli):
     add(url=["a.example/blog/1", "a.example/shop"], text=["x", "y"], label=["", "Shop"])
     assert cli(corpus, "label", "Blog", "--prefix", "/blog", "--otherwise", "Other", "--json") == {"labelled": 1}
     assert corpus.pages()["labels"].to_pylist() == [["Blog"], ["Shop"]]
+
+
+def test_a_label_column_is_read_as_labels_are(corpus, add):
+    add(url=[f"s{n}.example" for n in range(4)], text=["x"] * 4, grade=["1", "1.0", "N/A", "1; 2"])
+    assert corpus.pages(label_column="grade")["labels"].to_pylist() == [["1"], ["1"], [], ["1", "2"]]

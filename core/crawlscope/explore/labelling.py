@@ -12,8 +12,8 @@ from crawlscope.explore.view import View
 from crawlscope.progress import Progress
 from crawlscope.queries import PageQuery
 from crawlscope.sources.directory import Directory
-from crawlscope.store import labels
 from crawlscope.store.importing import add_import
+from crawlscope.store.label_cells import tidy
 from crawlscope.store.origins import Source
 from crawlscope.store.schema import Kind, incoming
 
@@ -30,7 +30,7 @@ def _captures(found: pa.Table, page_labels: pa.Array, kind: Kind) -> pa.Table:
 
 
 def _labelled(found: pa.Table, names: list[str], kind: Kind = Kind.OVERRIDE) -> pa.Table:
-    tidied = [label for name in names if (label := labels.tidy(name))]
+    tidied = [label for name in names if (label := tidy(name))]
     return _captures(found, pa.array([tidied] * len(found), _STRINGS), kind)
 
 
@@ -52,7 +52,7 @@ def by_rule(view: View, query: PageQuery, names: list[str], otherwise: str = "")
     if not len(found):
         raise InputError(f"No page matches the rule ({rule}).")
     rows = [_labelled(found, names)]
-    if labels.tidy(otherwise):
+    if tidy(otherwise):
         sql = "select url from {catalog} anti join {found} using (page) where len(labels) = 0"
         others = tables.select(sql, catalog=view.get("catalog").files("pages"), found=found.select(["page"]))
         rows.append(_labelled(others, [otherwise], Kind.FILLER))

@@ -12,8 +12,9 @@ from crawlscope.explore import postings
 from crawlscope.explore.view import View
 from crawlscope.queries import PageQuery
 from crawlscope.results import part
-from crawlscope.store import damage, labels
+from crawlscope.store import damage
 from crawlscope.store.contents import packs_holding
+from crawlscope.store.label_cells import tidy
 from crawlscope.tables import Row
 from crawlscope.text import templates
 from crawlscope.urls import key_of
@@ -66,7 +67,7 @@ def _matching(view: View, query: PageQuery) -> tuple[str, list[Any], dict[str, A
     if query.label:
         where(
             "len(list_filter(labels, lambda one: starts_with(lower(one) || '/', lower(?)))) > 0",
-            labels.tidy(query.label) + "/",
+            tidy(query.label) + "/",
         )
     if query.site:
         where("site = ?", urls.site_of(key_of(query.site)))

@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from lxml import etree
 
+import crawlscope
 from crawlscope import results, tables, urls
 from crawlscope.errors import InputError
 from crawlscope.progress import Progress
@@ -24,8 +25,7 @@ from crawlscope.results import Result, part
 from crawlscope.sources import formats, roles, streams
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.streams import Stream
-from crawlscope.store import labels
-from crawlscope.store.label_cells import labels_in
+from crawlscope.store.label_cells import labels_in, tidy
 from crawlscope.store.skips import Skips
 
 CURLIE_URL = "https://curlie.org/directory-dl"
@@ -58,7 +58,7 @@ class Directory:
 
     def categories(self, under: str = "", search: str = "", limit: int = 200) -> pa.Table:
         """The categories right under one, or those whose path holds the search text. Largest first."""
-        under = labels.tidy(under).lower()
+        under = tidy(under).lower()
         condition, values = (
             "starts_with(lower(category), ?) and depth = ?",
             [under and under + "/", len(under.split("/")) + bool(under)],
@@ -80,7 +80,7 @@ class Directory:
         sql = "select listings from {categories} where " + (
             "list_contains(?, lower(category))" if positive else "depth = 1"
         )
-        chosen = [[labels.tidy(one).lower() for one in positive]] * bool(positive)
+        chosen = [[tidy(one).lower() for one in positive]] * bool(positive)
         sizes = tables.select(sql, chosen, categories=self.saved.files("categories"))["listings"].to_pylist()
         return sum(
             min(max(size, 0), per_class) for size in [*([sum(sizes)] if positive else sizes), total - sum(sizes)]
@@ -203,9 +203,7 @@ def _write(listings: Iterator[Listing], out: Path, name: str, skips: Skips, prog
                     skips.add(NOT_AN_ADDRESS, f"{name}: {url!a}")
             shown, keys = urls.page_keys(pa.array([url for url, _ in kept], pa.string()))
             given = pa.array([label for _, label in kept], pa.string()).dictionary_encode()
-            tidied = pa.array(
-                [labels.tidy(label).removeprefix("Top/") for label in given.dictionary.to_pylist()], pa.string()
-            )
+            tidied = pa.array([tidy(label).removeprefix("Top/") for label in given.dictionary.to_pylist()], pa.string())
             rows = pa.table([shown, keys, tidied.take(given.indices)], schema=_ROWS).filter(keys.is_valid())
             if keys.null_count:
                 skips.add(NOT_AN_ADDRESS, f"{name}: {pc.filter(shown, keys.is_null())[0]}", keys.null_count)
@@ -218,7 +216,7 @@ def _write(listings: Iterator[Listing], out: Path, name: str, skips: Skips, prog
 def open_directory(path: Path, workspace: Path, options: ImportOptions, progress: Progress) -> Directory:
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
-    variant = tables.digest(options.changed())[:6]
+    variant = tables.digest([crawlscope.__version__, options.changed()])[:6]
     folder = workspace / "directories" / f"{results.file_digest(path)[:20]}-{variant}"
     while (saved := results.load(folder)) is None:
         with results.drafting(folder) as draft, streams.open_file(path) as stream:

@@ -10,7 +10,7 @@ from crawlscope.sources import limits, payloads, streams
 from crawlscope.sources.formats import Entry
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.streams import Stream
-from crawlscope.store import labels
+from crawlscope.store.label_cells import tidy
 from crawlscope.store.schema import Kind
 from crawlscope.store.skips import Skips
 from crawlscope.tables import Row
@@ -42,7 +42,7 @@ def read_document(stream: Stream, entry: Entry, kind: Kind, options: ImportOptio
         text = payloads.as_text(body, charset).replace("\r\n", "\n").replace("\r", "\n")
         body, charset = text.strip().encode(), None
     path = entry.path.with_suffix("") if entry.path.suffix.lower() in streams.PACKED_SUFFIXES else entry.path
-    label = labels.tidy("/".join(path.parts[1:-1]).encode(errors="replace").decode())
+    label = tidy("/".join(path.parts[1:-1]).encode(errors="replace").decode())
     address = _real_address(path, kind, options.base_url, skips)
     yield {
         "url": address or "file:///" + quote(str(path), errors="surrogateescape"),

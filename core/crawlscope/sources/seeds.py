@@ -16,6 +16,7 @@ from crawlscope.errors import InputError
 from crawlscope.sources.commoncrawl.options import CrawlOptions
 from crawlscope.sources.directory import Directory
 from crawlscope.store import labels
+from crawlscope.store.label_cells import tidy
 
 NOT_SUBJECTS = ("Adult", "World", "Regional")
 
@@ -54,7 +55,7 @@ def draw(directory: Directory, options: CrawlOptions) -> Drawn:
     """Each class takes from its strata in turn. Within one, the pages with the lowest seeded hashes are drawn."""
     for one in (*options.positive, *options.negative, *options.exclude):
         sql = "select 1 from {categories} where lower(category) = lower(?)"
-        if not len(tables.select(sql, [labels.tidy(one)], categories=directory.saved.files("categories"))):
+        if not len(tables.select(sql, [tidy(one)], categories=directory.saved.files("categories"))):
             near = directory.categories(search=one.rpartition("/")[2], limit=8) or directory.categories(limit=20)
             raise InputError(
                 f"The directory has no category {one!r}. It has: {', '.join(near['category'].to_pylist()) or 'none'}."

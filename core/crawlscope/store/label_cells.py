@@ -1,11 +1,10 @@
 """The labels that one cell of a table holds."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 import orjson
-
-from crawlscope.store import labels
 
 # How people, spreadsheets, databases, pandas and R write that a value is missing, in lower case.
 MISSING = frozenset(r"n/a n.a. na #n/a #na <na> nan -nan nat null (null) #null! \n none undefined - -- – — ?".split())
@@ -14,6 +13,12 @@ _LIST = re.compile(rf"""\[(?:{_QUOTED}|[^\[\]'"])*\]|[({{]\s*(?:(?:{_QUOTED})[,\
 _ITEM = re.compile(rf"{_QUOTED}|([^,\s][^,]*)")
 _NAME = re.compile(r"(?:&(?:amp|quot|apos|lt|gt|#\d+);|[^;|])+")  # The `;` of `&amp;` parts nothing.
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
+
+
+def tidy(label: str) -> str:
+    """A label as stored: no white space around its parts, and no empty part."""
+    parts = (" ".join(part.split()) for part in unicodedata.normalize("NFC", label).split("/"))
+    return "/".join(part for part in parts if part)
 
 
 def is_missing(cell: str) -> bool:
@@ -33,7 +38,7 @@ def labels_in(cell: str) -> list[str]:
 @lru_cache(maxsize=1 << 12)  # Rows come by the million, and their labels repeat.
 def _labels_in(cell: str) -> tuple[str, ...]:
     names = [name.strip() for item in _items(cell.strip()) for name in _NAME.findall(item)]
-    tidied = [labels.tidy(_without_zero_decimals(name)) for name in names if not is_missing(name)]
+    tidied = [tidy(_without_zero_decimals(name)) for name in names if not is_missing(name)]
     return tuple(dict.fromkeys(label for label in tidied if label))
 
 

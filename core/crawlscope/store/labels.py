@@ -1,19 +1,13 @@
 """Labels: paths such as `Shopping/Clothing`, matched without regard to case."""
 
-import unicodedata
 from collections.abc import Iterable
 
 import pyarrow as pa
 
 from crawlscope import tables
 from crawlscope.store.as_of import Window, files, standing
+from crawlscope.store.label_cells import labels_in, tidy
 from crawlscope.store.snapshot import Snapshot
-
-
-def tidy(label: str) -> str:
-    """A label as stored: no white space around its parts, and no empty part."""
-    parts = (" ".join(part.split()) for part in unicodedata.normalize("NFC", label).split("/"))
-    return "/".join(part for part in parts if part)
 
 
 def is_under(label: str, chosen: Iterable[str]) -> bool:
@@ -49,7 +43,10 @@ def page_labels(snapshot: Snapshot, window: Window, column: str = "") -> pa.Tabl
     """Each page's labels, as rows of `page` and `label`, each in its commonest spelling."""
     if not snapshot.imports:
         return pa.table({"page": pa.array([], pa.string()), "label": pa.array([], pa.string())})
-    given = "[trim(map_extract_value(extra, ?))]" if column else "labels"
+    given, cells = "labels", {}
+    if column:
+        given = "(select labels from {cells} where cell = map_extract_value(extra, ?))"
+        cells = {"cells": _cells(snapshot, column)}
     return tables.select(
         f"""with found as ({live_labels(snapshot, window, given)}), spelled as (
                 select lower(label) as folded, first(label order by n desc, label) as label
@@ -58,4 +55,13 @@ def page_labels(snapshot: Snapshot, window: Window, column: str = "") -> pa.Tabl
             select distinct page, spelled.label from found join spelled on lower(found.label) = folded order by all""",
         [column] if column else [],
         **files(snapshot),
+        **cells,
     )
+
+
+def _cells(snapshot: Snapshot, column: str) -> pa.Table:
+    """Each distinct `cell` of an extra column, with the `labels` that it holds."""
+    sql = "select distinct map_extract_value(extra, ?) from {captures}"
+    cells = tables.select(sql, [column], captures=snapshot.capture_files)[0].drop_null()
+    held = pa.array([labels_in(cell) for cell in cells.to_pylist()], pa.list_(pa.string()))
+    return pa.table({"cell": cells, "labels": held})
