@@ -23,7 +23,7 @@ def cut(path):
 
 
 @pytest.mark.parametrize("name", ["captures-00000.parquet", "contents-00000.parquet", "import.json"])
-@pytest.mark.parametrize("harm", [cut, lambda path: path.write_bytes(b"")])
+@pytest.mark.parametrize("harm", [cut, lambda path: path.unlink()])
 def test_a_damaged_import_is_named_and_can_be_undone(two, tmp_path, cli, name, harm):
     moved = Corpus(workspace=two.store.workspace.rename(tmp_path / "moved"), engine="local")
     harm(path := moved.store.import_folders()[2] / name)

@@ -120,3 +120,32 @@ def test_an_encoding_holds_for_text_and_html_files(corpus, folder):
 def test_a_tilde_that_names_no_user_is_a_plain_name(corpus):
     with pytest.raises(InputError, match="There is no file or folder ~crawls"):
         corpus.add("~crawls/*.warc.gz")
+
+
+def test_a_folder_keeps_its_base_url_and_leaves_its_made_up_addresses(corpus, folder, tmp_path):
+    corpus.add(folder("site", {"a.html": "<p>one", "b.html": "<p>two"}))
+    corpus.add(folder("site", {"a.html": "<p>edited"}), base_url="https://s.example")
+    assert corpus.add((tmp_path / "site").rename(tmp_path / "moved")).number is None
+    corpus.add(folder("moved", {"b.html": "<p>edited too"}))
+    assert texts(corpus) == {"https://s.example/a.html": "edited", "https://s.example/b.html": "edited too"}
+
+
+@pytest.mark.parametrize(("name", "base"), [("s.example", ""), ("site", "http://s.example")])
+def test_links_and_labels_reach_a_saved_page_by_either_address(corpus, folder, tmp_path, name, base):
+    pages = {
+        "index.html": "<a href=about/index.html>x</a>",
+        "a.html": "<a href=/about/>x</a><a href=/>y</a>",
+        "about/index.html": "<p>us",
+    }
+    corpus.add(folder(name, pages), base_url=base)
+    (tmp_path / "l.csv").write_text("url,label\ns.example/about/,One\ns.example/about/index.html,Two\n")
+    imported = corpus.add(tmp_path / "l.csv")
+    assert (imported.labelled, imported.changed, imported.unmatched) == (1, 1, 0)
+    assert corpus.pages(words="us")["labels"].to_pylist() == [["One", "Two", "about"]]
+    assert len(corpus.referrers("s.example/about")) == len(corpus.referrers("s.example/about/index.html")) == 2
+    assert set(corpus.links()["target"].to_pylist()) < set(texts(corpus))
+
+
+def test_a_mirrors_converted_links_reach_pages_with_queries(corpus, folder):
+    corpus.add(folder("s.example", {"a.html": "<a href='p.php%3Fid=1.html'>x</a>", "p.php?id=1.html": "<p>one"}))
+    assert corpus.referrers("s.example/p.php?id=1") == ["http://s.example/a.html"]

@@ -346,3 +346,23 @@ def test_damaged_files_give_rows_or_a_message_never_a_crash(tmp_path, name):
         except InputError as error:
             assert name in str(error)
     assert True in outcomes
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("r.csv", '"url","text"\n"1","a.example","""a, b"\n"2","b.example","c"\n'),
+        ("spark.csv", 'url,text\na.example,"\\"a, b"\nb.example,c\n'),
+        ("plain.tsv", 'url\ttext\na.example\t"a, b\nb.example\tc\n'),
+        ("columns.json", '{"url": {"0": "a.example", "1": "b.example"}, "text": {"0": "\\"a, b", "1": "c"}}'),
+        ("index.json", '{"0": {"url": "a.example", "text": "\\"a, b"}, "1": {"url": "b.example", "text": "c"}}'),
+        ("split.json", '{"columns": ["url", "text"], "data": [["a.example", "\\"a, b"], ["b.example", "c"]]}'),
+    ],
+)
+def test_tables_as_r_spark_and_pandas_write_them(corpus, tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    corpus.add(tmp_path / name)
+    assert corpus.pages().select(["url", "text"]).to_pydict() == {
+        "url": ["a.example", "b.example"],
+        "text": ['"a, b', "c"],
+    }

@@ -268,3 +268,45 @@ def test_edits_and_reimports_leave_the_listed_pages_as_a_fresh_import_would(corp
     fresh, listed = Corpus("fresh", corpus.store.workspace, "local"), {row["url"] for row in rows.values()}
     fresh.add(path)
     assert state(corpus, listed) == state(fresh, listed) and len(fresh.pages()) == len(rows)
+
+
+def test_an_original_and_its_edited_copy_are_two_sources_when_both_are_imported(corpus, save, tmp_path):
+    rows = [f"row {n},A" for n in range(4)]
+    for together in (True, False):
+        folder = tmp_path / str(together)
+        folder.mkdir()
+        source = Corpus(str(together), corpus.store.workspace, "local")
+        (folder / "1.csv").write_text("\n".join(["text,label", *rows]))
+        source.add(folder)
+        assert source.add(shutil.copy(folder / "1.csv", folder / "2.csv")).number is None
+        (folder / "2.csv").write_text("\n".join(["text,label", *rows[:2], "new,B"]))
+        if not together:
+            assert source.add(folder / "2.csv").withdrawn == 2
+        source.add(folder)
+        assert texts(source) == ["new", "row 0", "row 0", "row 1", "row 1", "row 2", "row 3"]
+        assert source.add(folder).number is None
+
+
+def test_a_file_that_is_renamed_and_replaced_loses_nothing(corpus, save, tmp_path):
+    save("latest.csv", "text,label", *(f"row {n},A" for n in range(4)))
+    (tmp_path / "latest.csv").rename(tmp_path / "older.csv")
+    (tmp_path / "latest.csv").write_text("text,label\n" + "".join(f"row {n},A\n" for n in range(2, 6)))
+    corpus.add(tmp_path / "*.csv")
+    assert set(texts(corpus)) == {f"row {n}" for n in range(6)} and corpus.add(tmp_path / "*.csv").number is None
+
+
+def test_an_edit_keeps_the_date_that_its_source_was_given(corpus, save):
+    save("a.csv", "url,text", "a.example,old", captured_at="2024-01-01")
+    assert save("a.csv", "url,text", "a.example,old").number is None
+    assert save("a.csv", "url,text", "a.example,new").changed == 1
+    assert corpus.pages().select(["text", "captured_at"]).to_pylist() == [
+        {"text": "new", "captured_at": "2024-01-01T00:00:00Z"}
+    ]
+    earlier = save("a.csv", "url,text", "a.example,earlier", captured_at="2023-01-01")
+    assert (earlier.outdated, texts(corpus)) == (1, ["new"]) and "Kept as history only" in earlier.remarks[0]
+
+
+def test_labels_that_the_users_own_overrule_are_not_counted(corpus, save):
+    save("a.csv", "url,text", "a.example,x", "b.example,y")
+    corpus.label("Mine", url="a.example")
+    assert save("l.csv", "url,label", "a.example,A", "b.example,B").labelled == 1

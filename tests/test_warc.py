@@ -148,3 +148,15 @@ def test_revisits_of_what_is_no_page_are_counted():
         record("revisit", reply(b"", header="Content-Type: image/png")),
         record("revisit", reply(b"", header="Content-Type: text/plain"), f"{URL}robots.txt"),
     ) == ([], {warc.NOT_A_PAGE: 2})
+
+
+def test_a_body_that_is_cut_without_a_mark_is_counted():
+    assert read(
+        record("response", reply(header="Content-Type: text/html\r\nContent-Length: 9000")),
+        record("response", reply(gzip.compress(PAGE)[:-20], header="Content-Encoding: gzip")),
+    ) == ([], {warc.TRUNCATED: 2})
+
+
+def test_the_reply_after_an_interim_one_is_read():
+    (row,), _ = read(record("response", b"HTTP/1.1 100 Continue\r\n\r\n" + reply()))
+    assert (row["status"], row["body"]) == (200, PAGE)

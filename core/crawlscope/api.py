@@ -32,7 +32,7 @@ from crawlscope.runs.history import Run, past_runs
 from crawlscope.settings import Settings
 from crawlscope.sources.options import ImportOptions
 from crawlscope.store.importing import add_import
-from crawlscope.store.origins import Source
+from crawlscope.store.origins import Origins, Source
 from crawlscope.store.snapshot import Import
 from crawlscope.store.undoing import undo_import
 from crawlscope.store.workspace import DEFAULT_CORPUS, Store, workspace_folder
@@ -143,7 +143,7 @@ class Corpus:
         found += [files.Found(Path(path), None, is_upload=True) for path in uploaded]
         chosen = ImportOptions().replace(**options)
         previews.check_choices(found, chosen)
-        return self._import(files.sources_of(found, chosen))
+        return self._import(files.sources_of(found, chosen, Origins(self.store, self.store.snapshot())))
 
     def add_sample(self, seed: int = 1, n_sites: int = 300) -> Imported:
         """Import the generated sample web."""

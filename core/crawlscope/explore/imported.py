@@ -66,6 +66,11 @@ class Imported(Effects):
             said.append(f"Withdrawn, as the source no longer gives them: {_counted(self.withdrawn, 'page')}.")
         if self.unlisted:
             said.append(f"Kept, though the source no longer lists them: {_counted(self.unlisted, 'page')}.")
+        if self.outdated:
+            said.append(
+                f"Kept as history only, as a capture with a later date is read: {_counted(self.outdated, 'page')}. "
+                "If that date was wrong, undo its import."
+            )
         if self.ties:
             said.append(f"{_counted(self.ties, 'page')} came with several contents for one time; the longest is read.")
         return said

@@ -51,7 +51,7 @@ def _targets(view: View, index: Result, key: str, scope: str) -> np.ndarray:
     spans = [keys.span("page", key)]
     if scope == "prefix":
         spans += [keys.span("page", key + mark, key + mark + LAST_CHARACTER) for mark in "/?"]
-    return np.sort(np.concatenate([keys.rows(span, ["node"])["node"].to_numpy() for span in spans]))
+    return np.unique(np.concatenate([keys.rows(span, ["node"])["node"].to_numpy() for span in spans]))
 
 
 def _indirect(index: Result, key: str, direct: np.ndarray) -> list[tuple[int, str]]:

@@ -45,6 +45,22 @@ def build(work: Work) -> Summary:
     return summary | {"links": sum(work.map(_sort_range, list(enumerate(ranges))))}
 
 
+def _twins(snapshot: Snapshot) -> pa.Table:
+    if not snapshot.has_twins:
+        return pa.schema(dict.fromkeys(("twin", "page", "url"), pa.string())).empty_table()
+    return tables.select(f"from {as_of.twins(snapshot)}", **as_of.files(snapshot))
+
+
+def _without_twins(addresses: pa.Table, twins: pa.Table) -> pa.Table:
+    """A link to a saved page's other address is a link to that page."""
+    if not len(twins):
+        return addresses
+    meant = twins.take(pc.index_in(addresses["page"], twins["twin"]))
+    return pa.table(
+        {name: pc.coalesce(meant[name], addresses[name]) for name in ("url", "page")} | {"n": addresses["n"]}
+    )
+
+
 def _nodes(addresses: pa.Table) -> tuple[pa.Table, np.ndarray]:
     """The pages in their commonest spellings, in order, and each address's node, or -1 if it is not valid."""
     spellings = addresses["url"].combine_chunks().dictionary_encode()
@@ -70,7 +86,8 @@ def _nodes(addresses: pa.Table) -> tuple[pa.Table, np.ndarray]:
 def _number(job: Job, partitions: list[Path], snapshot: Snapshot, window: as_of.Window) -> tuple[list[Path], Summary]:
     """Write the nodes, and deal the edges out, a partition at a time, into ranges of targets with equally many."""
     addresses = [tables.read(part(folder, "addresses")) for folder in partitions] or [_NO_ADDRESSES]
-    nodes, numbers = _nodes(pa.concat_tables(addresses))
+    twins = _twins(snapshot)
+    nodes, numbers = _nodes(_without_twins(pa.concat_tables(addresses), twins))
     as_target = np.bincount(numbers + 1, pa.concat_tables(addresses)["as_target"].to_numpy(), len(nodes) + 1)
     range_of = np.unique((np.cumsum(as_target[1:]) - as_target[1:]) // RANGE_EDGES, return_inverse=True)[1]
     paths = [part(job.out / "scratch", "ranges", number) for number in range(range_of.max(initial=0) + 1)]
@@ -78,7 +95,9 @@ def _number(job: Job, partitions: list[Path], snapshot: Snapshot, window: as_of.
     def write_nodes() -> None:
         options = {"row_group_size": LOOKUP_ROWS, "write_statistics": False}
         tables.write(nodes, part(job.out, "nodes"), **options)
-        keys = pa.table({"page": nodes["page"], "node": np.arange(len(nodes), dtype=np.int32)}).sort_by("page")
+        keys = pa.table({"page": nodes["page"], "node": np.arange(len(nodes), dtype=np.int32)})
+        of_twins = pa.table({"page": twins["twin"], "node": pc.index_in(twins["page"], nodes["page"])}).drop_null()
+        keys = pa.concat_tables([keys, of_twins]).sort_by("page")
         tables.write(keys, part(job.out, "keys"), **options)
         tables.write(_aliases(keys, snapshot, window), part(job.out, "aliases"), **options)
 

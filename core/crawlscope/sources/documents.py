@@ -47,6 +47,7 @@ def read_document(stream: Stream, entry: Entry, kind: Kind, options: ImportOptio
     yield {
         "url": address or "file:///" + quote(str(path), errors="surrogateescape"),
         "is_file": address is None,
+        "twin": _twin(address, path.name) if address else None,
         "kind": kind,
         "body": body,
         "charset": charset,
@@ -70,6 +71,16 @@ def _real_address(path: PurePosixPath, kind: Kind, base_url: str, skips: Skips) 
     if note not in skips.notes:
         skips.notes.append(note)
     return f"http://{path.parts[hosts[0]]}/{_as_fetched(path.parts[hosts[0] + 1 :])}"
+
+
+def _twin(address: str, file_name: str) -> str | None:
+    """Links name a saved page by its address or by its file, and an index page with or without its file's name."""
+    folder = address.partition("?")[0].rpartition("/")[0]
+    spellings = [
+        f"{folder}/{quote(file_name, _KEPT_IN_A_PATH, errors='surrogateescape')}",
+        urls.INDEX_FILE.sub("/", address),
+    ]
+    return next((key for key in map(urls.page_key, spellings) if key != urls.page_key(address)), None)
 
 
 def _quoted(parts: tuple[str, ...]) -> str:

@@ -19,12 +19,13 @@ from crawlscope.sources.formats import Entry
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.table_files import BATCH_BYTES, BATCH_ROWS
 from crawlscope.store import times
-from crawlscope.store.origins import Batch, Source
+from crawlscope.store.origins import Batch, Origins, Source
 from crawlscope.store.schema import INCOMING
 from crawlscope.store.skips import Skips
 from crawlscope.tables import Row
 
 _SMALL_BYTES = 1 << 20
+_KEPT_OPTIONS = ("base_url", "captured_at")
 _FORMAT_1_DOCUMENTS = (*formats.HTML_SUFFIXES, ".txt", ".text", ".md", "")
 
 
@@ -83,8 +84,11 @@ def _is_document(found: Found) -> bool:
             return False
 
 
-def sources_of(files: Sequence[Found], options: ImportOptions) -> list[Source]:
-    """A source for each data file, and one for all the documents of each folder."""
+def sources_of(files: Sequence[Found], options: ImportOptions, origins: Origins | None = None) -> list[Source]:
+    """A source for each data file, and one for all the documents of each folder.
+
+    One that `origins` knows keeps its base URL and its date of capture, unless it is given new ones.
+    """
     if options.base_url and not urls.web_address(options.base_url):
         raise InputError(f"The base URL {options.base_url!r} is no web address. Write it as https://example.org/docs/.")
     groups: dict[tuple[Path, bool], dict[Path, Found]] = {}
@@ -92,14 +96,16 @@ def sources_of(files: Sequence[Found], options: ImportOptions) -> list[Source]:
         is_document = _is_document(found)
         path = found.root if is_document and found.root else found.file
         groups.setdefault((path, is_document), {})[found.file] = found
-    return [_source(*key, list(group.values()), options) for key, group in groups.items()]
+    return [_source(*key, list(group.values()), options, origins) for key, group in groups.items()]
 
 
 def _fingerprint(facts: list[tuple[str, str]], options: dict[str, Any]) -> str:
     return xxhash.xxh3_128_hexdigest(ascii((facts, options)).encode())
 
 
-def _source(path: Path, is_document: bool, group: list[Found], options: ImportOptions) -> Source:
+def _source(
+    path: Path, is_document: bool, group: list[Found], options: ImportOptions, origins: Origins | None
+) -> Source:
     """A data file is known by its bytes. Documents are known by their paths inside their folder too."""
     named = [(found.entry.path, file_digest(found.file)) for found in group]
     facts = [("/".join(inside.parts[1:]) if is_document else "", digest) for inside, digest in named]
@@ -108,8 +114,11 @@ def _source(path: Path, is_document: bool, group: list[Found], options: ImportOp
         for inside, digest in named
         if not is_document or streams.suffix_of(inside.name) in _FORMAT_1_DOCUMENTS
     ]
-    first, reading = group[0], options.replace(captured_at="").changed()
+    first, digest = group[0], _fingerprint(facts, {})
     place = f"upload:{path.name}" if first.is_upload else str(path.resolve())
+    if origins:
+        options = options.replace(**origins.kept_options(place, digest) | options.changed())
+    reading = options.replace(captured_at="").changed()
     is_archive = not is_document and streams.suffix_of(path.name) not in _FORMAT_1_DOCUMENTS
     folder = "upload:" if first.is_upload else str((first.root or path.parent).resolve())
     return Source(
@@ -117,9 +126,10 @@ def _source(path: Path, is_document: bool, group: list[Found], options: ImportOp
         fingerprint=_fingerprint(facts, options.changed()),
         read=partial(read_files, group, options),
         place=place,
-        digest=_fingerprint(facts, {}),
+        digest=digest,
         reading=ascii(reading) if reading else "",
         folder=place if is_archive else folder,
+        kept_options={name: value for name, value in options.changed().items() if name in _KEPT_OPTIONS},
         captured_at=times.parse(options.captured_at) if options.captured_at else None,
         format_1_fingerprint=_fingerprint(in_format_1, options.changed()),
         format_1_digest=_fingerprint(in_format_1, {}),

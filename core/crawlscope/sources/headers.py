@@ -141,6 +141,11 @@ def _names_without_header(rows: list[Cells]) -> Cells:
     return [""] * len(looks)
 
 
+def _has_row_names(header: Cells, rows: list[Cells]) -> bool:
+    """R writes each row's number first, and no name for that column."""
+    return bool(rows) and all(len(row) == len(header) + 1 and row[0].isdigit() and row[-1] for row in rows)
+
+
 def records(rows: Iterable[tuple[int, Cells]], name: str, chosen: Mapping[str, str], skips: Skips) -> Iterator[Record]:
     """The rows of the table in a file or sheet, by column name."""
     numbered = filled(rows)
@@ -150,6 +155,8 @@ def records(rows: Iterable[tuple[int, Cells]], name: str, chosen: Mapping[str, s
     grid = [cells for _, cells in head]
     start = find_start(grid, chosen)
     header = grid[start.index] if start.is_header else _names_without_header(grid[start.index :])
+    if start.is_header and _has_row_names(header, grid[start.index + 1 :]):
+        header = ["", *header]
     if not streams.is_decoded("".join(header)):
         raise InputError(f"{name} has a header with {UNDECODED}.")
     if not all(map(_is_fence, grid[: start.index])):

@@ -18,6 +18,8 @@ _HTML_OPENING = re.compile(
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 
+TRUNCATED = "the crawler kept only part of the page"
+
 
 class BadPayloadError(Exception):
     """Carries the reason under which the record is counted."""
@@ -54,7 +56,11 @@ def _unpack(body: bytes, encoding: str) -> bytes:
         return body
     if encoding in ("gzip", "x-gzip", "deflate"):
         headerless = encoding == "deflate" and int.from_bytes(body[:2]) % 31 != 0
-        return zlib.decompressobj(-zlib.MAX_WBITS if headerless else zlib.MAX_WBITS | 32).decompress(body, most)
+        unpacker = zlib.decompressobj(-zlib.MAX_WBITS if headerless else zlib.MAX_WBITS | 32)
+        plain = unpacker.decompress(body, most)
+        if encoding != "deflate" and not unpacker.eof and len(plain) < most:
+            raise BadPayloadError(TRUNCATED)
+        return plain
     if encoding == "br":
         if not (plain := brotlicffi.Decompressor().process(body, output_buffer_limit=most)):
             raise brotlicffi.error("no output")

@@ -3,6 +3,7 @@
 import csv
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from crawlscope.errors import InputError
@@ -85,9 +86,19 @@ def _parsed(lines: Iterable[str], separator: str, name: str, skips: Skips) -> It
             return
         except csv.Error:
             (number, line), *rest = taken
-            if rest or line.count('"') % 2:
-                skips.add("a quote is not closed", f"{name}, row {number}")
+            if cells := _line_alone(line, separator, is_open=bool(rest) or line.count('"') % 2 == 1):
+                yield number, cells
             else:
-                yield number, next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+                skips.add("a quote is not closed", f"{name}, row {number}")
             again += reversed(rest)
             taken.clear()
+
+
+def _line_alone(line: str, separator: str, is_open: bool) -> Cells:
+    """A line that is not standard CSV. Spark puts a backslash before a quote, and many TSV files quote nothing."""
+    if '\\"' in line:
+        with suppress(csv.Error):
+            return next(csv.reader([line], delimiter=separator, escapechar="\\", doublequote=False, strict=True))
+    if not is_open:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return line.split("\t") if separator == "\t" else []

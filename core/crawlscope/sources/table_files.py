@@ -105,12 +105,27 @@ def read_json(stream: Stream, name: str, options: ImportOptions, skips: Skips) -
         value = _loaded(whole)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is not valid JSON: {error}.") from None
-    if isinstance(value, dict):
+    if isinstance(value, dict) and (rows := _pandas_rows(value)):
+        value = rows
+    elif isinstance(value, dict):
         held = [one for one in value.values() if isinstance(one, list) and one and isinstance(one[0], dict)]
         is_page = "url" in roles.recognise(list(value), options.columns_for(name))
         value = held[0] if len(held) == 1 and not is_page else [value]
     items = value if isinstance(value, list) else [value]
     yield from _batched(_objects(((n, item, len(whole) // len(items)) for n, item in enumerate(items, 1)), name, skips))
+
+
+def _pandas_rows(value: dict[str, Any]) -> list[dict[str, Any]]:
+    """The rows of a data frame that pandas wrote in its `split` or its default layout. None of any other object."""
+    names, rows = value.get("columns"), value.get("data")
+    if isinstance(names, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows):
+        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
+    columns = list(value.values())
+    if not columns or not all(isinstance(one, dict) and one.keys() == columns[0].keys() for one in columns):
+        return []
+    if all(map(str.isdigit, value)):  # By row, not by column.
+        return columns
+    return [{name: column[index] for name, column in value.items()} for index in columns[0] if index.isdigit()]
 
 
 def _loaded(text: str) -> Any:

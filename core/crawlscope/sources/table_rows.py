@@ -54,6 +54,11 @@ def _require_usable(found: dict[str, str], names: list[str], file: str) -> None:
         return
     if "url" in found and len(names) == 1:
         raise link_lists.url_list_error(file)
+    if "label" in found and "url" not in found:
+        raise InputError(
+            f"{file} has labels, but no text and no URLs to give them to. Its columns are: {roles.listing(names)}. "
+            "If one holds the URLs, say so with --column url=NAME."
+        )
     raise InputError(
         f"{file} has no column that looks like text, HTML, links or labels. Its columns are: {roles.listing(names)}. "
         "Say which holds what with --column ROLE=NAME; the main roles are url, text, html and label."

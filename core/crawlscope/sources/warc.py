@@ -17,6 +17,7 @@ from warcio.statusandheaders import StatusAndHeaders, StatusAndHeadersParserExce
 
 from crawlscope import urls
 from crawlscope.sources import limits, payloads
+from crawlscope.sources.payloads import TRUNCATED
 from crawlscope.sources.streams import Stream
 from crawlscope.store import times
 from crawlscope.store.schema import Kind
@@ -25,7 +26,6 @@ from crawlscope.tables import Row
 
 CUT = "the archive is cut off"
 DAMAGED = "the record is damaged"
-TRUNCATED = "the crawler kept only part of the page"
 MISSING_SEGMENTS = "some of the record's segments are not in the file"
 NOT_A_PAGE = "not HTML or text"
 SIGNATURES = (b"WARC/", b"filedesc://")
@@ -210,6 +210,8 @@ def _capture(record: _Record, earlier: _Earlier) -> Row | None:
         return row | {"kind": Kind.TEXT, "body": record.block.decode(errors="replace").encode(), "alias": None}
     block = io.BytesIO(record.block)
     http = _LOADER.load_http_headers(record.type, url, _Bounded(block), len(record.block))
+    if http and http.get_statuscode() in ("100", "103"):  # The real reply follows.
+        http = _LOADER.load_http_headers(record.type, url, _Bounded(block), len(record.block) - block.tell())
     code = http.get_statuscode() if http else "200"
     status = row["status"] = int(code) if re.fullmatch(r"[0-9]{3}", code) else 0
     if status in (404, 410):
@@ -248,6 +250,9 @@ def _content(record: _Record, http: StatusAndHeaders | None, body: bytes) -> Row
     media = _page_media(declared)
     _refuse_truncated(record)
     if http:
+        stated = http.get_header("Content-Length", "")
+        if stated.isdecimal() and 2 * len(body) < int(stated[:18]):  # Crawlers that rewrite a body change it less.
+            raise payloads.BadPayloadError(TRUNCATED)
         body = payloads.decoded(body, http.get_header("Transfer-Encoding", ""), http.get_header("Content-Encoding", ""))
     if not media and not _LOOKS_LIKE_HTML.search(body[:2048]):
         raise payloads.BadPayloadError(NOT_A_PAGE)

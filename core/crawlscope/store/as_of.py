@@ -52,7 +52,11 @@ class Window:
 
 def standing(snapshot: Snapshot) -> str:
     """SQL for the captures that no import has withdrawn, with the time at which a correction `ends` each, if any."""
-    lacking = "" if any(one.format > 1 for one in snapshot.imports) else ", cast(null as bigint) as source"
+    lacking = (
+        ""
+        if any(one.format > 1 for one in snapshot.imports)
+        else ", cast(null as bigint) as source, cast(null as string) as twin"
+    )
     if not snapshot.correction_files:
         return f"(select *, cast(null as bigint) as ends {lacking} from {{captures}})"
     return """(
@@ -61,6 +65,14 @@ def standing(snapshot: Snapshot) -> str:
             from {corrections} group by capture
         ) corrected using (capture)
         where is_withdrawn is not true)"""
+
+
+def twins(snapshot: Snapshot) -> str:
+    """SQL for each `twin` that is no page of its own, with the `page` and `url` that it stands for."""
+    return f"""(
+        select twin, min(page) as page, min(url) as url from {standing(snapshot)} c
+        where twin is not null and twin not in (select page from {standing(snapshot)} c where content is not null)
+        group by twin)"""
 
 
 def files(snapshot: Snapshot) -> dict[str, Files]:

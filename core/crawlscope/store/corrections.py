@@ -43,13 +43,19 @@ _FATES = f"""{_SAID}
            bool_or(kind in ('html', 'text', 'links')) as is_page,
            bool_and(capture in (select capture from {{corrections}} where ends is null)) as was_withdrawn,
            any_value(is_read_anew) as is_read_anew,
+           any_value(had_files) and starts_with(page, 'file:///') and (source, max(kind)) in (
+               select source, kind from listed where kind in ('html', 'text')
+               group by all having not bool_or(starts_with(page, 'file:///'))
+           ) as has_real_address,
            (source, page) in (select source, page from listed) as is_listed
     from said join {{edits}} using (source) where is_sure group by source, page"""
 
+# Files that have got real addresses leave their made-up ones.
 # Rows without addresses go when they are no longer listed, unless so many are gone that the file holds other data.
 # Those that went before are withdrawn again, so that they stay away if the import that withdrew them is undone.
 _WITHDRAWN = """
     select *, case when is_read_anew and previous is not null then previous
+                   when has_real_address then captures
                    when is_row and not is_listed and (was_withdrawn or (previous is not null and is_an_edit))
                    then captures end as withdrawn
     from (
@@ -75,7 +81,12 @@ def _prefix(version: Version) -> str:
 def find(arrivals: Sequence[Arrival], number: int, written: list[Path], earlier: Snapshot) -> Corrections:
     """`written` are the capture files of the import `number`, which brings these sources."""
     edits = [
-        {"source": one.id, "previous_in": one.previous_in, "is_read_anew": one.source.is_read_anew(one.previous)}
+        {
+            "source": one.id,
+            "previous_in": one.previous_in,
+            "is_read_anew": one.source.is_read_anew(one.previous),
+            "had_files": bool(one.previous.root) or one.previous.is_format_1,
+        }
         for one in arrivals
         if one.previous
     ]

@@ -29,11 +29,11 @@ from crawlscope.store.workspace import Store
 # What captures must say for their import to be read for each facet of the store.
 _FACETS = {
     "text": "kind in ('html', 'text', 'gone')",
-    "labels": "len(labels) > 0 or kind = 'override' or extra is not null",
+    "labels": "len(labels) > 0 or kind = 'override' or extra is not null or twin is not null",
     "links": "lists_links or kind in ('html', 'gone', 'redirect')",
 }
-# What an import can bring that some steps depend on: any links, and pages that may be known by their links alone.
-_BRINGS = {"linking": "lists_links or kind = 'html'", "bare": "kind = 'links'"}
+# What an import can bring that some steps depend on: any links, pages known by links alone, and second addresses.
+_BRINGS = {"linking": "lists_links or kind = 'html'", "bare": "kind = 'links'", "twins": "twin is not null"}
 
 
 def add_import(
@@ -126,7 +126,7 @@ class _Writer:
             )
         if len(corrected.rows):
             tables.write(corrected.rows, self._draft / CORRECTIONS_FILE, write_page_checksum=True)
-            facts["facets"] = sorted({*facts["facets"], *_facets_of(corrected.rows, earlier)})
+            facts["facets"] = sorted({*facts["facets"], *_facets_of(corrected.rows, files + earlier.capture_files)})
         made = Import(
             number=self._number,
             id=self._folder.name,
@@ -180,10 +180,10 @@ def _facts(files: list[Path]) -> dict[str, Any]:
     return facts
 
 
-def _facets_of(corrected: pa.Table, earlier: Snapshot) -> list[str]:
+def _facets_of(corrected: pa.Table, files: list[Path]) -> list[str]:
     """The facets of the captures that are corrected, which must be read with their corrections."""
     sql = f"select {_any_holds(_FACETS)} from {{captures}} semi join {{corrected}} using (capture)"
-    (found,) = tables.select(sql, captures=earlier.capture_files, corrected=corrected).to_pylist()
+    (found,) = tables.select(sql, captures=files, corrected=corrected).to_pylist()
     return [facet for facet, is_corrected in found.items() if is_corrected]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from crawlscope import tables
-from crawlscope.store.as_of import Window, files, standing
+from crawlscope.store.as_of import Window, files, standing, twins
 from crawlscope.store.label_cells import labels_in, tidy
 from crawlscope.store.snapshot import Snapshot
 
@@ -21,13 +21,17 @@ def live_labels(snapshot: Snapshot, window: Window, given: str = "labels") -> st
 
     Sources add up, and the user's latest labels replace them. A filler holds for a page that then has none.
     """
+    imported = standing(snapshot)
+    if snapshot.has_twins:
+        imported = f"""(select c.* replace (coalesce(t.page, c.page) as page)
+                        from {imported} c left join {twins(snapshot)} t on t.twin = c.page)"""
     return f"""
         with own as (
             select page, arg_max(labels, capture) as labels, max(capture) as capture
             from {{captures}} where kind = 'override' group by page
         ), real as (
             select * from (
-                select page, unnest({given}) as label from {standing(snapshot)} anti join own using (page)
+                select page, unnest({given}) as label from {imported} anti join own using (page)
                 where kind <> 'filler' and {window.until} and {window.uncorrected}
                 union all select page, unnest(labels) from own
             ) where label <> ''

@@ -15,7 +15,15 @@ from crawlscope.store.schema import FORMAT_VERSION
 from crawlscope.store.snapshot import Effects, Import, Pack, Version
 
 RECORD_FILE = "import.json"
+UNDONE_FILE = "undone"
 _FORMAT_1_UPLOAD = re.compile(r".*/uploads/tmp\w+/\d+/([^/]+)")
+
+
+def is_published(folder: Path) -> bool:
+    """An undo leaves a mark, or else no captures. A folder with captures and neither file has lost its record."""
+    if (folder / UNDONE_FILE).exists():
+        return False
+    return (folder / RECORD_FILE).exists() or any(folder.glob("captures-*.parquet"))
 
 
 def write(made: Import, folder: Path) -> None:
@@ -30,7 +38,7 @@ def write(made: Import, folder: Path) -> None:
 def read(folder: Path) -> Import:
     try:
         return _parsed(tables.read_json(folder / RECORD_FILE), folder)
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         raise damage.error(folder / RECORD_FILE, [int(folder.name.partition("-")[0])]) from None
 
 

@@ -37,6 +37,7 @@ class Version:
     reading: str = ""  # The options, other than the date of capture.
     folder: str = ""  # The folder or archive that its files' addresses start from,
     root: str = ""  # and what that is called in those addresses.
+    kept_options: dict[str, str] = field(default_factory=dict)  # Those that later versions get, unless given others.
 
     @property
     def is_format_1(self) -> bool:
@@ -53,6 +54,7 @@ class Effects:
     labelled: int = 0
     unmatched: int = 0  # URLs that came with labels only, and that the corpus lacks.
     withdrawn: int = 0
+    outdated: int = 0  # Pages whose content here is not read, as the corpus has a capture with a later date.
     unlisted: int = 0  # Pages that their source no longer lists, and that stay.
 
 
@@ -130,6 +132,10 @@ class Snapshot:
     def packs(self) -> list[Pack]:
         distinct = {pack.id: pack for one in self.imports for pack in one.packs}
         return sorted(distinct.values(), key=lambda pack: pack.first)
+
+    @property
+    def has_twins(self) -> bool:
+        return any("twins" in one.facets for one in self.imports)
 
     @property
     def span(self) -> tuple[int, int] | None:

@@ -24,8 +24,9 @@ def undo_import(store: Store, number: int) -> Import | None:
             undone = records.read(folder)
         except DamagedError:
             undone = None
-        (folder / records.RECORD_FILE).unlink()
+        (folder / records.UNDONE_FILE).touch()
         tables.sync(folder)
+        (folder / records.RECORD_FILE).unlink(missing_ok=True)
         results.remove_readers(store.results, {folder.name, *_sweep(store)})
         return undone
 

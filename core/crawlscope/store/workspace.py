@@ -36,7 +36,8 @@ def workspace_folder(given: str | Path | None = None) -> Path:
 
 def corpus_names(workspace: Path) -> list[str]:
     """The corpora that hold at least one import."""
-    return sorted({path.parents[2].name for path in workspace.glob("corpora/*/imports/*/import.json")})
+    folders = (path for path in workspace.glob("corpora/*/imports/*") if IMPORT_ID.fullmatch(path.name))
+    return sorted({path.parents[1].name for path in folders if records.is_published(path)})
 
 
 def folder_bytes(folder: Path) -> int:
@@ -84,7 +85,7 @@ class Store:
         return {int(path.name.partition("-")[0]): path for path in found}
 
     def _published(self) -> dict[int, Path]:
-        return {number: path for number, path in self.import_folders().items() if (path / records.RECORD_FILE).exists()}
+        return {number: path for number, path in self.import_folders().items() if records.is_published(path)}
 
     def import_ids(self) -> dict[int, str]:
         """Each import's number and id. No other import ever has that id, even in a later corpus of this name."""
