@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench requirements
+.PHONY: run test test-slow test-all lint bench requirements
 
 run: .venv/installed
 	$(BIN)/crawlscope app
 
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
+
+test-slow: .venv/installed-test
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
+
+test-all: test test-slow
 
 lint: .venv/installed-test
 	$(BIN)/ruff check

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from crawlscope.errors import explain
-from crawlscope.ui import access, confirming, sidebar, state
+from crawlscope.api import explain
+from crawlscope.ui import access, confirming, sidebar, state, waiting
 from crawlscope.ui.text import plain
 
 SECTIONS = {
@@ -40,13 +40,15 @@ def main() -> None:
     page = st.navigation(sections, position="top")
     state.follow()
     state.start_run()
+    st.session_state["page"] = page.title
     if page.url_path != "storage":
         confirming.forget_outcome()
     st.html(STYLE)
     try:
         st.sidebar.header("Crawlscope", anchor=False)
         sidebar.show()
-        page.run()
+        with waiting.showing():
+            page.run()
     except Exception as error:
         if (message := explain(error)) is None:
             raise

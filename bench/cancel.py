@@ -8,7 +8,7 @@ from bench import data
 from bench.measure import apart, report
 from crawlscope.engines.config import EngineConfig, save_config
 from crawlscope.runs import jobs
-from crawlscope.runs.steps import STEPS
+from crawlscope.runs.registry import STEPS
 
 LONG = {"counts": {}, "languages": {}, "forest": {"trees": 1_000}, "topics": {"topics": 200}, "linear": {}}
 IDLE_PERCENT, GLANCE_SECONDS = 25, 0.2
@@ -39,11 +39,11 @@ def waits(engine: str) -> dict[str, float]:
     for step, settings in LONG.items():
         data.forget(corpus, step)
         folder = jobs.folder_for(data.SCRATCH, ["cancel", step])
-        ticket = jobs.submit(folder, step, "dmoz", "compute", {"steps": [(step, settings)]})
-        while not any(STEPS[step].title in line for _, line in ticket.log()):
+        job = jobs.submit(folder, step, "dmoz", "compute", {"step": step, "settings": settings})
+        while not any(STEPS[step].title in line for _, line in job.log()):
             time.sleep(0.01)
         time.sleep(0.3 if step == "counts" else 0.7)
-        ticket.cancel()
+        job.cancel()
         started = time.perf_counter()
         while (now := jobs.read(folder)) and now.status in jobs.ACTIVE:
             time.sleep(0.01)

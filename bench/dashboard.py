@@ -157,7 +157,7 @@ def run() -> None:
                 small, large = (min(pair[side].get(what, 0) for pair in tours) for side in (0, 1))
                 report(
                     what,
-                    f"sample {small:.2f} s" + f", dmoz {large:.2f} s" * bool(large),
+                    f"sample {small:.2f} s, dmoz {large:.2f} s" if large else f"sample {small:.2f} s",
                     large <= 2 * small if large else None,
                 )
             for name in POSITIVE:

@@ -48,8 +48,10 @@ def forget(of: Corpus, *steps: str) -> None:
 
 
 def matrix(of: Corpus, terms: pa.ChunkedArray | pa.Array) -> sparse.csr_array:
-    counts = bag.load_shard(of.result("bag"), 0).over(
-        pa.chunked_array([terms]).combine_chunks() if isinstance(terms, pa.Array) else terms.combine_chunks()
+    counts = (
+        of.result("bag")
+        .shard(0)
+        .over(pa.chunked_array([terms]).combine_chunks() if isinstance(terms, pa.Array) else terms.combine_chunks())
     )
     return sparse.csr_array(
         (counts.counts.astype(np.int32), counts.ids.astype(np.int32), counts.ends.astype(np.int32)),

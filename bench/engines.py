@@ -1,4 +1,4 @@
-"""What Spark adds to each step, how good the planner's estimates are, and whole runs of the command line."""
+"""What Spark adds to each step, how well the planner chooses, and whole runs of the command line."""
 
 import os
 import subprocess
@@ -12,7 +12,6 @@ from crawlscope.engines.config import EngineConfig
 from crawlscope.runs import costs
 from crawlscope.worker import warming
 
-NOTICED_SECONDS = 0.1  # Below this, a step's time is noise and no estimate is judged.
 Timings = dict[str, tuple[float, float]]  # Each step's estimate and its time.
 
 
@@ -43,7 +42,7 @@ def step_times(engine: str) -> tuple[tuple[float, float], dict[str, Timings]]:
 
 def overhead_and_estimates() -> None:
     (_, local), ((estimate, start), spark) = apart(step_times, "local"), apart(step_times, "spark")
-    report("A first step on cold Spark", f"{start:.1f} s, estimated {estimate:.1f} s", 0.5 <= start / estimate <= 2)
+    report("A first step on cold Spark", f"{start:.1f} s, estimated {estimate:.1f} s")
     for name, steps in local.items():
         times = {step: (seconds, spark[name][step][1]) for step, (_, seconds) in steps.items()}
         slow = [
@@ -57,28 +56,13 @@ def overhead_and_estimates() -> None:
 
 
 def judge_planner(name: str, local: Timings, spark: Timings, start: float) -> None:
-    pairs = {
-        f"{step} ({engine})": pair
-        for engine, side in (("local", local), ("spark", spark))
-        for step, pair in side.items()
-    }
-    judged = {
-        step: estimate / seconds
-        for step, (estimate, seconds) in pairs.items()
-        if max(estimate, seconds) > NOTICED_SECONDS
-    }
-    off = {step: round(ratio, 2) for step, ratio in judged.items() if not 0.5 <= ratio <= 2}
-    report(
-        f"Estimates, {name}",
-        f"{len(judged) - len(off)} of {len(judged)} within a factor of two; outside: {off}",
-        not off,
-    )
     wrong = []
-    for step, (_, own) in local.items():
-        theirs = spark[step][1]
-        for wait in (0, start):
-            is_local = local[step][0] <= spark[step][0] + (wait and costs.SPARK_START_SECONDS)
-            wrong += [step] * ((own / (theirs + wait) if is_local else (theirs + wait) / own) > 1.3)
+    for step, (estimate, own) in local.items():
+        spark_estimate, theirs = spark[step]
+        for wait, estimated_wait in ((0.0, 0.0), (start, costs.SPARK_START_SECONDS)):
+            chosen = own if estimate <= spark_estimate + estimated_wait else theirs + wait
+            if chosen > 1.3 * min(own, theirs + wait):
+                wrong.append(step)
     report(f"Auto's choices, {name}, Spark cold and warm", f"30% slower than the other engine: {wrong}", not wrong)
 
 

@@ -8,7 +8,7 @@ from sklearn import metrics as reference
 
 from bench import data, mllib
 from bench.measure import Meter, apart, best_of, compare, report
-from crawlscope.models import metrics, training, trees
+from crawlscope.models import metrics, training, trees, voting
 from crawlscope.models.features import chi_square
 from crawlscope.progress import Progress, n_cores
 
@@ -19,7 +19,7 @@ def _parts(name: str, binary: bool) -> list[Part]:
     """Train, validation and test rows. Two classes on `dmoz` are balanced by leaving out negatives."""
     corpus, settings = data.corpus(name), {"positive": data.POSITIVE[name]} if binary else {}
     rows = data.matrix(corpus, corpus.result("training", **settings).table("terms")["term"])
-    classes, parts = corpus.result("classes", **settings).arrays("classes", "class", "part")
+    classes, parts = corpus.result("classes", **settings).classes_table.arrays("class", "part")
     chosen = [np.flatnonzero((parts == part) & (classes >= 0)) for part in range(3)]
     if binary and name == "dmoz":
         labels = classes[chosen[0]]
@@ -59,7 +59,7 @@ def ours(name: str, binary: bool, depth: int = 0) -> Meter:
         )
         sizes = np.array([len(tree.column) for tree in grown])
         nodes = trees.Nodes(*map(np.concatenate, zip(*grown, strict=True)))
-        scores.append(trees.vote(tested, nodes, np.cumsum(sizes) - sizes, 2, classes.max() + 1, Progress()))
+        scores.append(voting.vote(tested, nodes, np.cumsum(sizes) - sizes, 2, classes.max() + 1, Progress()))
 
     work(1)
     meter = best_of(_n_seeds(name), work)

@@ -13,13 +13,13 @@ from crawlscope.models.topic_model import TopicModel
 
 def _examples(name: str) -> pa.Table:
     """The text, site, class and part of the examples that our pipeline sees, so that the peer sees the same."""
-    from crawlscope.explore import pages
+    from crawlscope.explore import texts
 
     view = data.corpus(name).view(positive=data.POSITIVE[name])
     rows, classes = view.get("selection").table("examples"), view.get("classes").table("classes")
     return pa.table(
         {
-            "text": pages.texts(view, rows),
+            "text": texts.main_texts(view, rows),
             "unit": rows["unit"],
             "label": classes["class"],
             "part": classes["part"],
@@ -30,7 +30,7 @@ def _examples(name: str) -> pa.Table:
 def _held_out(name: str, terms: list[str]) -> sparse.csr_array:
     """Test pages. Both sides fit their topics on all pages, these included."""
     corpus = data.corpus(name)
-    parts = corpus.result("classes", positive=data.POSITIVE[name]).arrays("classes", "part")[0]
+    parts = corpus.result("classes", positive=data.POSITIVE[name]).classes_table.arrays("part")[0]
     return data.matrix(corpus, pa.array(terms))[np.flatnonzero(parts == metrics.TEST)[:2_000]]
 
 

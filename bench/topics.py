@@ -9,7 +9,7 @@ from scipy import sparse
 from bench import data, judge, mllib
 from bench.measure import Meter, apart, best_of, compare
 from crawlscope.models import lda
-from crawlscope.models.passes import default_passes
+from crawlscope.models.topic_settings import TopicSettings, passes_for
 from crawlscope.progress import Progress, n_cores
 
 MORE_PASSES = 96
@@ -39,9 +39,9 @@ def _mean(fit: Callable[..., Meter], name: str, n_topics: int, *more: int) -> Me
 def ours(name: str, n_topics: int, seed: int, passes: int = 0) -> Meter:
     train, held = _split(name)
     counts, fitted = data.as_counts(train), []
-    lda.fit(data.as_counts(train[:50]), 2, 1, 0.0, 0.01, (0,), Progress())
-    passes = passes or default_passes(len(counts))
-    meter = best_of(1, lambda: fitted.append(lda.fit(counts, n_topics, passes, 0.0, 0.01, (seed,), Progress())))
+    lda.fit(data.as_counts(train[:50]), 2, 1, None, 0.01, (0,), Progress())
+    passes = passes or passes_for(TopicSettings(), len(counts))
+    meter = best_of(1, lambda: fitted.append(lda.fit(counts, n_topics, passes, None, 0.01, (seed,), Progress())))
     return _judged(meter, fitted[0].weights, train, held)
 
 

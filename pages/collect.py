@@ -5,12 +5,7 @@ from typing import Any
 import pyarrow as pa
 import streamlit as st
 
-from crawlscope import tables
-from crawlscope.sources import directory, files
-from crawlscope.sources.commoncrawl.collect import Estimate, last_account, seeds_file
-from crawlscope.sources.commoncrawl.options import CrawlOptions, Service
-from crawlscope.sources.directory import Directory
-from crawlscope.store.workspace import DEFAULT_CORPUS, Store
+from crawlscope.api import DEFAULT_CORPUS, Classifier, Corpus, CrawlOptions, Directory, Estimate, Service, find_files
 from crawlscope.ui import access, charts, forms, importing, state, waiting, widgets
 from crawlscope.ui.text import counted, plain
 
@@ -18,43 +13,44 @@ from crawlscope.ui.text import counted, plain
 def service() -> dict[str, Any]:
     """On a network, visitors do not choose which hosts this machine asks."""
     with st.sidebar.expander("Crawl and mirror"):
-        values = forms.fields(Service, "crawl", "contact", note="crawl")
+        values = forms.fields(Service, "crawl", "contact", saved=state.corpus().crawl_options())
         return values | forms.fields(
-            Service, "data_url", "index_url", "pause", note="crawl", disabled=access.on_network()
+            Service,
+            "data_url",
+            "index_url",
+            "pause",
+            saved=state.corpus().crawl_options(),
+            disabled=access.on_network(),
         )
 
 
 def read_directory(source: str, upload: Any = None) -> None:
-    folder = importing.upload_folder()
+    folder = state.workspace().upload_folder()
     source = importing.save_uploads([upload], folder)[0] if upload else source
     waiting.start("Reading the directory", "directory", source=source, uploads=str(folder))
 
 
 def choose_directory() -> Directory | None:
-    known = directory.known_directories(state.workspace())
+    known = state.workspace().directories()
     with st.expander("Read a directory", expanded=not known):
         left, right = st.columns(2)
         upload = left.file_uploader("Upload Curlie's or DMOZ's dump, a table of URL and label, or a list of URLs")
         typed = right.text_input("Or a file on this machine", disabled=access.readable_folders() == []).strip()
         with right.container(horizontal=True):
             if st.button("Read it", type="primary", disabled=not (upload or typed)):
-                read_directory(
-                    "" if upload else str(files.find_files([typed], importing.allowed_paths())[0].file), upload
-                )
+                read_directory("" if upload else str(find_files([typed], access.readable_folders())[0].file), upload)
             st.button("Download Curlie (200 MB)", on_click=read_directory, args=("curlie",))
     newest = waiting.outcome(waiting.latest("directory", any_corpus=True), "directory")
     if not known:
         return None
-    named = {str(one.saved.folder): one for one in known}
+    named = {str(one.folder): one for one in known}
     start = list(named).index(newest) if newest in named else 0
     chosen = named[
         st.selectbox(
             "Directory",
             list(named),
             start,
-            lambda key: (
-                f"{named[key].saved.summary['name']} ({counted(named[key].saved.summary['listings'], 'listing')})"
-            ),
+            lambda key: f"{named[key].name} ({counted(named[key].listings, 'listing')})",
         )
     ]
     if chosen.attribution:
@@ -91,13 +87,15 @@ def categories(chosen: Directory) -> dict[str, list[str]]:
                 "listings": st.column_config.NumberColumn("Listings", format="localized"),
             },
         )
-    offered = [*[under] * bool(under), *rows["category"].to_pylist()]
+    offered = [name for name in (under, *rows["category"].to_pylist()) if name]
     with right:
-        return forms.fields(CrawlOptions, "positive", "negative", "exclude", note="crawl", options=offered)
+        return forms.fields(
+            CrawlOptions, "positive", "negative", "exclude", saved=state.corpus().crawl_options(), options=offered
+        )
 
 
 def account() -> None:
-    if (found := last_account(state.store())) is None:
+    if (found := state.corpus().last_crawl()) is None:
         return
     st.subheader(f"What became of the seeds in {found.crawl}", anchor=False)
     left, right = st.columns([2, 3], gap="large")
@@ -112,7 +110,7 @@ def account() -> None:
         )
     )
     with st.expander("Every seed"):
-        seeds = tables.read(seeds_file(state.store()))
+        seeds = state.corpus().last_seeds()
         widgets.table(seeds[:2_000], "seeds", lambda: seeds)
     if found.funnel["usable"]:
         st.page_link(
@@ -126,7 +124,13 @@ def account() -> None:
 def from_directory() -> None:
     with st.sidebar:
         options = forms.fields(
-            CrawlOptions, "seeds_per_class", "pages_per_seed", "scope", "page_language", "seed", note="crawl"
+            CrawlOptions,
+            "seeds_per_class",
+            "pages_per_seed",
+            "scope",
+            "page_language",
+            "seed",
+            saved=state.corpus().crawl_options(),
         )
     options |= service()
     if chosen := choose_directory():
@@ -137,23 +141,23 @@ def from_directory() -> None:
             icon=":material/schedule:",
         )
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            current = state.store().name
+            current = state.corpus().name
             name = st.text_input(
                 "Into the corpus", DEFAULT_CORPUS if current in importing.EXAMPLES else current, width=260
             ).strip()
             if st.button(
                 "Collect", type="primary", help="If a crawl was stopped, this carries on and fetches nothing twice."
             ):
-                store = Store(state.workspace(), name)
-                store.save_note("crawl", options)
-                store.save_note("settings", store.notes().get("settings", {}) | {"positive": options["positive"]})
-                waiting.start("Common Crawl", "crawl", name, directory=str(chosen.saved.folder), options=options)
+                corpus = Corpus(name)
+                corpus.save_crawl_options(**options)
+                corpus.save_settings(positive=options["positive"])
+                waiting.start("Common Crawl", "crawl", name, directory=str(chosen.folder), options=options)
                 state.choose_corpus(name)
                 st.rerun()
-            if state.view().graph.snapshot.imports and st.button(
+            if state.view().imports and st.button(
                 plain(f"Only label the pages of {current}"), help="Each page takes its most specific listing."
             ):
-                waiting.start("Labelling", "label_from", directory=str(chosen.saved.folder))
+                waiting.start("Labelling", "label_from", directory=str(chosen.folder))
         if labelled := waiting.outcome(waiting.latest("label_from"), "label_from"):
             st.success(f"Labelled {counted(labelled, 'page')}.")
     waiting.outcome(waiting.latest("crawl"), "crawl")
@@ -172,7 +176,8 @@ def classify() -> None:
     if not state.view().settings.positive:
         st.info("First train a classifier on a labelled corpus: choose its positive label in the sidebar.")
         return
-    view = waiting.require("catalog", "classifier")
+    view = waiting.view()
+    view.get(Classifier)
     left, right = st.columns(2, gap="large")
     typed = left.text_input(
         "A folder or pattern of WARC or WET files", disabled=access.readable_folders() == []
@@ -186,7 +191,7 @@ def classify() -> None:
         format_func={"wet": "WET: text only", "warc": "WARC: pages with links"}.__getitem__,
         horizontal=True,
     )
-    into = left.text_input("Keep accepted pages in the corpus", f"{state.store().name} accepted").strip()
+    into = left.text_input("Keep accepted pages in the corpus", f"{state.corpus().name} accepted").strip()
     options |= view.settings.changed() | {"crawl_files": 0 if typed else n_files, "kind": kind}
     with st.container(horizontal=True):
         for title, target in (("Preview", ""), ("Classify everything", into)):
@@ -194,12 +199,12 @@ def classify() -> None:
                 waiting.start(
                     title,
                     "sift",
-                    paths=[typed] * bool(typed),
+                    paths=[typed] if typed else [],
                     options=options | {"into": target},
-                    imports=view.graph.snapshot.numbers,
+                    imports=view.imports,
                 )
-    ticket = waiting.latest("sift")
-    if ticket and (found := waiting.outcome(ticket, "sift")):
+    job = waiting.latest("sift")
+    if job and (found := waiting.outcome(job, "sift")):
         widgets.metrics(
             {
                 "Pages scored": found["scored"],
@@ -212,7 +217,7 @@ def classify() -> None:
             widgets.table(
                 pa.Table.from_pylist(found["examples"]).rename_columns(["address", "score", "text"]), "accepted"
             )
-        if (name := ticket.arguments["options"]["into"]) and found["accepted"]:
+        if (name := job.arguments["options"]["into"]) and found["accepted"]:
             st.button(plain(f"Fit topics on {name}"), on_click=open_topics, args=(name,))
 
 
@@ -220,4 +225,7 @@ widgets.heading(
     "Common Crawl",
     "Turn a directory of labelled sites into a corpus, or keep the part of a crawl that a classifier accepts.",
 )
-from_directory() if widgets.tabs("From a directory", "Classify a crawl") == "From a directory" else classify()
+if widgets.tabs("From a directory", "Classify a crawl") == "From a directory":
+    from_directory()
+else:
+    classify()

@@ -1,13 +1,11 @@
 """What changed: in the corpus between two dates, and in one page between two captures."""
 
 from datetime import date
+from functools import partial
 
-import pyarrow.compute as pc
 import streamlit as st
 
-from crawlscope.explore import captures, topics
-from crawlscope.explore.view import View
-from crawlscope.store import times
+from crawlscope.api import Changes, View
 from crawlscope.ui import charts, state, text, waiting, widgets
 
 CONTEXT_WORDS = 25
@@ -26,8 +24,7 @@ def one_page(view: View) -> None:
     url = st.text_input("URL", placeholder="Type an address and press Enter", **state.addressed("url"))
     if not url.strip():
         return
-    snapshot = view.graph.snapshot
-    rows = captures.timeline(snapshot, url, view.settings.as_of)
+    rows = view.history(url)
     if not len(rows):
         st.info("The corpus has no capture of this page up to this date.")
         return
@@ -36,38 +33,29 @@ def one_page(view: View) -> None:
     if len(listed) < 2:
         st.caption("With a second capture, you can compare their texts here.")
         return
-    names = [
-        f"{place + 1}: {row['captured_at'] or 'undated'}{' (gone)' * (row['kind'] == 'gone')}"
-        for place, row in enumerate(listed)
-    ]
+    names = [f"{number}: {row['captured_at'] or 'undated'}" for number, row in enumerate(listed, 1)]
+    names = [f"{name} (gone)" if row["kind"] == "gone" else name for name, row in zip(names, listed, strict=True)]
     last_change = max((place for place, row in enumerate(listed) if row["changed"] and place), default=len(listed) - 1)
     sides = zip(st.columns(2), ("From", "To"), (last_change - 1, last_change), strict=True)
     chosen = [column.selectbox(title, range(len(names)), start, names.__getitem__) for column, title, start in sides]
-    before, after = (captures.text_of(snapshot, listed[place]["content"], view.settings.text) for place in chosen)
-    if before == after:
+    pieces = view.compare_captures(url, chosen[0] + 1, chosen[1] + 1)
+    if all(kind == "same" for kind, _ in pieces):
         st.info("The two captures have the same text.")
         return
     with st.container(border=True):
-        text.marked(
-            (
-                (kind, shortened(piece) if kind == "same" else piece)
-                for kind, piece in captures.differences(before, after)
-            ),
-            " ",
-        )
+        text.marked(((kind, shortened(piece) if kind == "same" else piece) for kind, piece in pieces), " ")
 
 
 def two_dates(view: View) -> None:
-    span = view.graph.snapshot.span
-    if span is None or times.to_day(span[0]) == times.to_day(span[1]):
+    if view.capture_days is None or len(set(view.capture_days)) == 1:
         st.info(
             "Comparing needs captures from two dates. Import another crawl, or give an undated file its date "
             "as you import it."
         )
         return
-    first, last = (date.fromisoformat(times.to_day(moment)) for moment in span)
-    end = date.fromisoformat(times.to_day(times.parse(view.settings.as_of))) if view.settings.as_of else last
-    start = date.fromisoformat(view.settings.since) if view.settings.since else first + (max(end, first) - first) / 2
+    first, last = view.capture_days
+    end, saved = view.as_of_day or last, state.view().settings.spelled()["since"]
+    start = date.fromisoformat(saved) if saved else first + (max(end, first) - first) / 2
     left, right = st.columns(2)
     since = left.date_input(
         "From",
@@ -81,26 +69,28 @@ def two_dates(view: View) -> None:
     right.text_input(
         "To", end.isoformat(), disabled=True, help="The as-of date in the sidebar, or else the newest capture."
     )
-    if not (compared := waiting.need("changes", view=view.changed(since=since.isoformat()))):
-        return
-    result = compared.get("changes")
-    pages, links = result.summary.get("pages"), result.summary.get("links")
+    with waiting.part("changes", view.changed(since=since.isoformat())) as compared:
+        differences(compared)
+
+
+def differences(view: View) -> None:
+    result = view.get(Changes)
+    pages, links = result.pages, result.links
     counts = {} if pages is None else {f"Pages {name}": pages.get(name, 0) for name in ("added", "gone", "changed")}
     widgets.metrics(
         counts | ({} if links is None else {f"Links {name}": links.get(name, 0) for name in ("gained", "lost")}),
         {"Pages gone": "Seen as 404 or 410. A page that was only not seen again is not gone."},
     )
     if pages is not None:
-        terms = result.table("terms")
         for column, change in zip(st.columns(2, gap="large"), ("rising", "falling"), strict=True):
-            top = terms.filter(pc.field("change") == change)[:10].to_pydict()
+            top = view.changes("terms", change, 10).to_pydict()
             with column:
                 st.subheader(f"{change.capitalize()} terms", anchor=False)
                 shares = {"After": top["share_after"], "Before": top["share_before"]}
                 widgets.chart(charts.bars(top["term"], shares, "Share of pages", ".0%"), change, "term")
-        widgets.downloads(lambda: terms, "term-changes")
-    for name in ("pages", "links"):
-        if changes := result.summary.get(name):
+        widgets.downloads(partial(view.changes, "terms"), "term-changes")
+    for name, changes in (("pages", pages), ("links", links)):
+        if changes:
             kind = st.segmented_control(
                 name.capitalize(),
                 list(changes),
@@ -108,15 +98,12 @@ def two_dates(view: View) -> None:
                 required=True,
                 key=f"{name}:{list(changes)}",
             )
-            rows = compared.sorted("changes", name)
-            shown = rows.rows(rows.span("change", kind)[:200], ["url"] if name == "pages" else ["target", "referrer"])
-            widgets.table(shown, f"{name}-changes", lambda name=name: result.table(name), most=6)  # type: ignore[misc]
+            shown = view.changes(name, kind, 200).select(["url"] if name == "pages" else ["target", "referrer"])
+            widgets.table(shown, f"{name}-changes", partial(view.changes, name), most=6)
 
 
 def topic_shares(view: View) -> None:
-    if not (done := waiting.need("topics", "topic_history")):
-        return
-    rows, titles = done.get("topic_history").table("shares"), topics.titles(done)
+    rows, titles = view.topic_shares(), view.topic_titles()
     if len(rows) < 2 * len(titles):
         st.info("Shares over time need captures from two dates. Import another crawl.")
         return
@@ -142,6 +129,6 @@ def topic_shares(view: View) -> None:
 
 
 widgets.heading("History", "What changed between crawls?")
-shown = waiting.require("catalog")
+shown = waiting.view(keep_last=True)
 views = {"Two dates": two_dates, "Topics over time": topic_shares, "One page": one_page}
 views[widgets.tabs(*views)](shown)

@@ -1,10 +1,11 @@
 """Who links to a page, a path or a site, and what is linked to most."""
 
+from collections.abc import Callable
+from functools import partial
+
 import streamlit as st
 
-from crawlscope import urls
-from crawlscope.explore import links, pages
-from crawlscope.explore.view import View
+from crawlscope.api import ONLY_IMPORTED, PAGE_ORDERS, SCOPES, LinkIndex, Referrers, View, page_key
 from crawlscope.ui import charts, forms, state, text, waiting, widgets
 
 DRAWN = 12
@@ -12,6 +13,17 @@ DRAWN = 12
 
 def offer(label: str, addresses: list[str]) -> None:
     widgets.chips(label, addresses, "links", "suggestions")
+
+
+def listing(view: View, found: Referrers, key: str, with_targets: bool, whole: Callable[[], Referrers]) -> None:
+    rows = view.describe_referrers(found)
+    filled = [
+        name
+        for name in ("anchor", "via", "labels", "topic")
+        if name in rows.column_names and any(rows[name].to_pylist())
+    ]
+    shown = rows.select(["referrer", "target", *filled] if with_targets else ["referrer", *filled])
+    widgets.table(shown, key, lambda: whole().rows.drop_columns("page"), view if "topic" in filled else None, 8)
 
 
 def look_up(view: View) -> None:
@@ -23,54 +35,41 @@ def look_up(view: View) -> None:
         scope = (
             st.segmented_control(
                 "Scope",
-                links.SCOPES,
+                SCOPES,
                 required=True,
                 format_func=names.__getitem__,
                 label_visibility="collapsed",
-                **state.addressed("scope", "page", links.SCOPES),
+                **state.addressed("scope", "page", SCOPES),
             )
             or "page"
         )
         hidden = st.toggle("Hide links from the same site", **state.addressed("hide", False))
-    if urls.page_key(url) is None:
-        offer("Or try the most referenced", links.most_referenced(view, limit=5)["url"].to_pylist())
+    if page_key(url) is None:
+        offer("Or try the most referenced", view.ranks(limit=5)["url"].to_pylist())
         return
-    total = (first := links.referrers(view, url, scope, widgets.PAGE_ROWS, 0, True, not hidden)).total
-    if not first.known:
-        st.info(text.plain(f"Never seen: no imported page is or links to {first.target}. {links.ONLY_IMPORTED}"))
-        offer("Addresses that start like it", links.suggestions(view, url))
+    referrers = partial(view.referrers, url, scope, same_site=not hidden)
+    first = referrers(widgets.PAGE_ROWS)
+    others = referrers(widgets.PAGE_ROWS, first.total, indirect=True)
+    if not others.known:
+        st.info(text.plain(f"Never seen: no imported page is or links to {first.target}. {ONLY_IMPORTED}"))
+        offer("Addresses that start like it", view.urls_starting(url))
         return
-    if not total:
-        st.info(
-            text.plain(f"{first.target} is known, with no referrers{' on other sites' * hidden}. {links.ONLY_IMPORTED}")
-        )
+    if first.total:
+        offset = widgets.paging(first.total, "referrer" if scope == "page" else "link", "referrers")
+        shown = referrers(widgets.PAGE_ROWS, offset) if offset else first
+        listing(view, shown, "referrers", scope != "page", referrers)
+        st.caption(ONLY_IMPORTED)
     else:
-        offset = widgets.paging(total, "referrer" if scope == "page" else "link", "referrers")
-        rows = (
-            links.referrers(view, url, scope, widgets.PAGE_ROWS, offset, True, not hidden).rows
-            if offset
-            else first.rows
+        lack = "no referrers on other sites" if hidden else "no referrers"
+        st.info(text.plain(f"{first.target} is known, with {lack}. {ONLY_IMPORTED}"))
+    if others.total > first.total:
+        st.markdown(
+            f"**{text.counted(others.total - first.total, 'more link')}**, through another address of this page"
         )
-        rows = pages.described(view, links.with_topics(view, rows), ("labels",))
-        filled = [
-            name
-            for name in ("anchor", "via", "labels", "topic")
-            if name in rows.column_names and any(rows[name].to_pylist())
-        ]
-        shown = rows.select(["referrer", *["target"] * (scope != "page" or "via" in filled), *filled])
-        widgets.table(
-            shown,
-            "referrers",
-            lambda: links.referrers(view, url, scope, 0, 0, True, not hidden).rows.drop_columns("page"),
-            view if "topic" in filled else None,
-            8,
-        )
-        st.caption(
-            links.ONLY_IMPORTED + " Those with a “via” arrive through another address of this page." * ("via" in filled)
-        )
+        listing(view, others, "indirect", True, partial(referrers, 0, first.total, indirect=True))
     if scope == "page":
         st.subheader("Neighbourhood", anchor=False)
-        targets = links.outgoing(view, url, DRAWN)[1]["target"].to_pylist()
+        targets = view.links_out(url, DRAWN)[1]["target"].to_pylist()
         widgets.chart(
             charts.neighbourhood(first.target, first.rows["referrer"][:DRAWN].to_pylist(), targets),
             "neighbourhood",
@@ -80,26 +79,28 @@ def look_up(view: View) -> None:
 
 
 def most_referenced(view: View) -> None:
-    orders = ("referrers", "from_other_sites", "pagerank")
     by = (
         st.segmented_control(
             "Rank pages by",
-            orders,
+            PAGE_ORDERS,
             required=True,
             format_func=widgets.title_of,
-            **state.addressed("by", orders[0], orders),
+            **state.addressed("by", PAGE_ORDERS[0], PAGE_ORDERS),
         )
-        or orders[0]
+        or PAGE_ORDERS[0]
     )
     widgets.table(
-        links.most_referenced(view, by, 200).drop_columns("site"),
+        view.ranks(by, 200).drop_columns("site"),
         "ranks",
-        lambda: links.most_referenced(view, by),
+        lambda: view.ranks(by),
         most=8,
     )
     st.subheader("Sites", anchor=False)
     widgets.table(
-        view.sorted("ranks", "sites").rows(range(200)), "site-ranks", lambda: view.get("ranks").table("sites"), most=8
+        view.site_ranks(200),
+        "site-ranks",
+        view.site_ranks,
+        most=8,
     )
     st.caption("A page's link to itself counts in no ranking, and links within a site count only for its PageRank.")
 
@@ -111,18 +112,18 @@ def new_seeds(view: View) -> None:
         st.info(
             "Choose a positive label in the sidebar. Seeds are the sites that its pages link to and the corpus lacks."
         )
-    elif waiting.need("classifier", view=view, keep_last=False):
+    else:
         st.caption(
             "Sites that the corpus lacks, linked from pages that the classifier accepts. The download is a "
             "seed list for Common Crawl."
         )
-        widgets.table(links.new_seeds(view, 200), "seeds", lambda: links.new_seeds(view))
+        widgets.table(view.new_seeds(200), "seeds", lambda: view.new_seeds())
 
 
 widgets.heading("Links", "Who links to whom?")
-shown = waiting.require("catalog", "links", "ranks")
-summary = shown.get("links").summary
+shown = waiting.view()
+index = shown.get(LinkIndex)
 with st.container(horizontal=True, vertical_alignment="center"):
     tab = widgets.tabs("Look up", "Most referenced", "New seeds")
-    st.caption(f"{text.counted(summary['links'], 'link')} to {text.counted(summary['targets'], 'target')}")
+    st.caption(f"{text.counted(index.links, 'link')} to {text.counted(index.targets, 'target')}")
 {"Look up": look_up, "Most referenced": most_referenced, "New seeds": new_seeds}[tab](shown)

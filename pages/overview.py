@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from crawlscope.store import times
+from crawlscope.api import Catalog
 from crawlscope.ui import charts, forms, importing, state, waiting, widgets
 
-if not state.view().graph.snapshot.imports:
+if not state.view().imports:
     widgets.heading(
         "Welcome to Crawlscope", "What is this part of the web about, what sets it apart, and who links to whom?"
     )
@@ -13,29 +13,24 @@ if not state.view().graph.snapshot.imports:
     st.stop()
 
 widgets.heading("Overview", "What is in this corpus?")
-if state.view().graph.snapshot.columns:
+if state.view().extra_columns:
     with st.sidebar:
         forms.settings("label_column")
-view = waiting.require("catalog")
-catalog, span = view.get("catalog"), view.graph.snapshot.span
-counts = catalog.summary
+view = waiting.view(keep_last=True)
+catalog = view.get(Catalog)
 widgets.metrics(
-    {
-        "Pages": counts["pages"],
-        "Sites": counts["sites"],
-        "With text": counts["with_text"],
-        "With labels": counts["labelled"],
-    }
+    {"Pages": catalog.pages, "Sites": catalog.sites, "With text": catalog.with_text, "With labels": catalog.labelled}
 )
-days = sorted({times.to_day(moment) for moment in span}) if span else []
-st.caption(
-    f"Captured {'from' if len(days) > 1 else 'on'} {' to '.join(days)}." if days else "The captures are undated."
-)
+if view.capture_days is None:
+    st.caption("The captures are undated.")
+else:
+    first, last = view.capture_days
+    st.caption(f"Captured on {first}." if first == last else f"Captured from {first} to {last}.")
 
 left, right = st.columns(2, gap="large")
 with left:
     st.subheader("Labels", anchor=False)
-    labels = catalog.table("labels")
+    labels = catalog.labels_table.read()
     if len(labels):
         names = labels["label"].to_pylist()
         parents = {name.rpartition("/")[0] for name in names}
@@ -48,11 +43,11 @@ with left:
         st.page_link("pages/search.py", label="Search and label pages", icon=":material/label:")
 with right:
     st.subheader("Largest sites", anchor=False)
-    sites = view.sorted("catalog", "sites").rows(range(200))
+    sites = view.get(Catalog).sites_table.sorted.rows(range(200))
     if len(sites):
-        widgets.table(sites, "sites", lambda: catalog.table("sites"), most=6)
+        widgets.table(sites, "sites", lambda: catalog.sites_table.read(), most=6)
     else:
         st.info("These pages have no web addresses, so they have no sites.")
-    if len(languages := catalog.table("languages")):
+    if len(languages := catalog.languages_table.read()):
         st.subheader("Languages", anchor=False)
         widgets.chart(charts.column_bars(languages[:5], "language", "pages", "Pages"), "languages")

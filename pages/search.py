@@ -4,22 +4,22 @@ from typing import Any
 
 import streamlit as st
 
-from crawlscope.explore import labelling, pages, topics
-from crawlscope.queries import PageQuery
+from crawlscope.api import Catalog, Classifier, LinkIndex, PageQuery, Topics
 from crawlscope.ui import charts, state, waiting, widgets
 from crawlscope.ui.text import counted, plain
 
 widgets.heading("Search", "Find pages by words, label, site, path, language, topic or class, and label them.")
-view = waiting.require("catalog")
-catalog, rules = view.get("catalog"), PageQuery.rules()
-fitted, classified = view.peek("topics"), view.peek("classifier")
-titles = topics.titles(view) if fitted else {number: str(number) for number in range(1, view.settings.topics + 1)}
+view = waiting.view()
+catalog, rules = view.get(Catalog), PageQuery.rules()
+fitted, classified = view.peek(Topics), view.peek(Classifier)
+spelled = view.settings.spelled()
+titles = view.topic_titles() if fitted else {number: str(number) for number in range(1, spelled["topics"] + 1)}
 choices: dict[str, list[Any]] = {
-    "label": ["", *catalog.table("labels")["label"][:2_000].to_pylist(), *st.query_params.get_all("label")],
-    "in_language": ["", *catalog.table("languages")["language"].to_pylist()],
+    "label": ["", *catalog.labels_table.read()["label"][:2_000].to_pylist(), *st.query_params.get_all("label")],
+    "in_language": ["", *catalog.languages_table.read()["language"].to_pylist()],
     "topic": [0, *titles],
-    "cluster": [0, *range(1, view.settings.clusters + 1)],
-    "predicted": ["", *(classified.summary["names"] if classified else [])],
+    "cluster": [0, *range(1, spelled["clusters"] + 1)],
+    "predicted": ["", *(classified.names if classified else [])],
 }
 values: dict[str, Any] = {}
 for column, name in zip(st.columns(4) + st.columns(4), rules, strict=True):
@@ -33,16 +33,11 @@ for column, name in zip(st.columns(4) + st.columns(4), rules, strict=True):
     else:
         values[name] = column.text_input(rules[name].title, help=rules[name].help, **state.addressed(name))
 query = PageQuery(**values)
-with st.container():
-    ready = waiting.need(*query.steps, *["extract"] * view.allows("pages"), view=view, keep_last=False)
-if not ready:
-    st.stop()
-
-total = pages.count(view, query)
+total = view.count_pages(query)
 offset = widgets.paging(total, "page", "search")
-found = pages.find(view, query, widgets.PAGE_ROWS, offset).drop_columns(["page", "content", "captured_at"])
-widgets.table(found, "pages", lambda: pages.find(view, query).drop_columns(["page", "content"]), most=10)
-if query.site and view.allows("links"):
+found = view.find_pages(query, widgets.PAGE_ROWS, offset).drop_columns("captured_at")
+widgets.table(found, "pages", lambda: view.find_pages(query), most=10)
+if query.site and view.allows(LinkIndex):
     st.page_link(
         "pages/links.py",
         label="Who links to this site",
@@ -53,7 +48,7 @@ if query.label and st.button(plain(f"What sets {query.label} apart?")):
     state.save(positive=[query.label])
     state.go_to("features")
     st.rerun()
-if fitted and total and query.changed() and len(shares := pages.main_topics(view, query)):
+if fitted and total and query.changed() and len(shares := view.main_topics(query)):
     st.markdown("**Their main topics**")
     widgets.chart(
         charts.bars(
@@ -78,7 +73,9 @@ if total and query.changed():
     if (train or only) and not label.strip(" /"):
         st.error("Type the new label first.")
     elif train or only:
-        labelling.by_rule(view, query, [label], otherwise)
+        state.corpus(imports=view.imports).label(
+            label, otherwise=otherwise, **query.changed(), **view.settings.changed()
+        )
         if train:
             state.save(positive=[label], negative=[], accepted=False)
             state.go_to("classifier")

@@ -1,48 +1,47 @@
 """LDA topics: what they are, where they live, and how many to have."""
 
 import numpy as np
-import pyarrow.compute as pc
 import streamlit as st
 
-from crawlscope.explore import pages, topics
-from crawlscope.explore.view import View
-from crawlscope.settings import in_group
+from crawlscope.api import AllSettings, Clusters, TopicProfile, Topics, View
 from crawlscope.ui import charts, forms, ldavis, state, sweeps, waiting, widgets
 from crawlscope.ui.text import plain
 
 
 def listing(view: View) -> None:
-    summary = view.get("topics").summary
-    rows = topics.overview(view).select(["topic", "share", "terms", "coherence", "flag"])
-    widgets.table(rows, "topics", lambda: topics.overview(view), view, most=7)
+    model = view.get(Topics)
+    rows = view.topic_list().select(["topic", "share", "terms", "coherence", "flag"])
+    widgets.table(rows, "topics", lambda: view.topic_list(), view, most=7)
     st.caption(
-        f"{summary['topics']} topics over {summary['terms']:,} terms, fitted in {summary['fit_seconds']:.1f} "
-        f"s. Mean coherence (NPMI) is {summary['coherence']:.3f}. The map uses the same numbers."
+        f"{model.topics} topics over {model.terms:,} terms, fitted in {model.fit_seconds:.1f} "
+        f"s. Mean coherence (NPMI) is {model.coherence:.3f}. The map uses the same numbers."
     )
-    if mapped := waiting.need("topic_map", view=view):
+    with waiting.part("map", view) as mapped:
         st.iframe(ldavis.page(mapped), height=870)
     widgets.selection_note(view)
 
 
 def leave_out(terms: list[str]) -> None:
-    state.save(topic_stop_word=[*state.view().settings.topic_stop_word, *terms])
+    state.save(topic_stop_word=[*state.view().settings.spelled()["topic_stop_word"], *terms])
 
 
 def one_topic(view: View) -> None:
-    titles = topics.titles(view)
+    titles = view.topic_titles()
     left, right = st.columns(2, gap="large")
     topic = left.selectbox("Topic", list(titles), format_func=titles.__getitem__, **state.addressed("topic", 1, titles))
-    row, identity = topics.overview(view).to_pylist()[topic - 1], f"{view.node('topics').key}:{topic}"
+    row, identity = view.topic_list().to_pylist()[topic - 1], f"{view.get(Topics).key}:{topic}"
     name_key, stop_key = f"name:{identity}", f"stop:{identity}"
     right.text_input(
         "Name",
         row["name"],
         key=name_key,
-        on_change=lambda: topics.rename(view, topic, st.session_state[name_key]),
-        help="Saved with this model, and shown wherever the topic is.",
+        on_change=lambda: state.corpus(imports=view.imports).name_topic(
+            topic, st.session_state[name_key], **view.settings.changed()
+        ),
+        help="Shown wherever the topic is. It follows the topic into other models that have one like it.",
     )
-    if set_aside := topics.names_set_aside(view):
-        st.caption(plain(f"Names from an earlier version that no topic here bears: {'; '.join(set_aside)}."))
+    if set_aside := view.topic_names_set_aside():
+        st.caption(plain(f"Names that match no topic of this model: {'; '.join(set_aside)}."))
     widgets.metrics(
         {
             "Share of all tokens": f"{row['share']:.1%}",
@@ -55,23 +54,19 @@ def one_topic(view: View) -> None:
         st.button("Leave out its top terms and refit", on_click=leave_out, args=(row["terms"][:10],))
     left, right = st.columns([1, 2], gap="large")
     with left:
-        terms = topics.terms(view, 20, topic)
+        terms = view.topic_terms(20, topic)
         widgets.chart(charts.column_bars(terms, "term", "weight", "Probability in the topic", ".1%"), "terms", "term")
-        widgets.downloads(lambda: topics.terms(view, 0, topic), "topic-terms")
-    with right:
-        if profiled := waiting.need("catalog", "topic_profile", view=view, keep_last=False):
-            typical, sites = (
-                profiled.get("topic_profile").table(name).filter(pc.field("topic") == topic).drop_columns("topic")
-                for name in ("pages", "sites")
-            )
-            st.markdown("**Typical pages**")
-            widgets.table(pages.described(view, typical, ("url", "title")), "typical-pages", most=6)
-            if len(sites):
-                st.markdown("**Typical sites**")
-                widgets.table(sites, "typical-sites", most=4)
-            st.page_link(
-                "pages/search.py", label="All its pages", icon=":material/search:", query_params={"topic": str(topic)}
-            )
+        widgets.downloads(lambda: view.topic_terms(0, topic), "topic-terms")
+    with right, waiting.part("typical", view) as waited:
+        typical, sites = waited.typical_of_topic(topic)
+        st.markdown("**Typical pages**")
+        widgets.table(typical, "typical-pages", most=6)
+        if len(sites):
+            st.markdown("**Typical sites**")
+            widgets.table(sites, "typical-sites", most=4)
+        st.page_link(
+            "pages/search.py", label="All its pages", icon=":material/search:", query_params={"topic": str(topic)}
+        )
     st.pills(
         "Click a term to make it a stop word and refit",
         terms["term"].to_pylist(),
@@ -82,18 +77,16 @@ def one_topic(view: View) -> None:
 
 
 def by_label(view: View) -> None:
-    if not (profiled := waiting.need("topic_profile", view=view, keep_last=False)):
-        return
-    profile, titles = profiled.get("topic_profile"), topics.titles(view)
+    profile, titles = view.get(TopicProfile), view.topic_titles()
     if view.settings.positive:
-        names, contrast = profile.summary["names"], profile.table("contrast")
+        names, contrast = profile.names, profile.contrast_table.read()
         st.subheader(plain(f"What {names[1]} talks about"), anchor=False)
         left, right = st.columns(2, gap="large")
         with left:
             widgets.chart(charts.contrast(contrast[:12], titles, names), "contrast", "topic")
         with right:
             widgets.table(contrast, "contrast", view=view, most=10)
-    rows = profile.table("labels")
+    rows = profile.labels_table.read()
     if not len(rows):
         st.info("No selected page has a label. Import labels, or label pages by rule on the Search page.")
         return
@@ -113,19 +106,17 @@ def clusters(view: View) -> None:
     with left:
         forms.settings("clusters")
     colour = right.segmented_control("Colour by", ["Cluster", "Label"], default="Cluster", required=True)
-    if not (grouped := waiting.need("catalog", "clusters", view=view)):
-        return
-    result = grouped.get("clusters")
-    points = pages.described(grouped, result.table("map"), ("url", "labels"))
+    result = view.get(Clusters)
+    points = view.cluster_map()
     groups = [f"Cluster {number}" for number in points["cluster"].to_pylist()]
     if colour == "Label":
         groups = [found[0].partition("/")[0] if found else "unlabelled" for found in points["labels"].to_pylist()]
-    widgets.chart(charts.page_map(points, groups, result.table("anchors"), topics.titles(grouped)), "map", "url")
+    widgets.chart(charts.page_map(points, groups, result.anchors_table.read(), view.topic_titles()), "map", "url")
     st.caption(
         f"A sample of {len(points):,} pages. Each lies nearest to the topics that it is most about. Click one "
         "to open it."
     )
-    widgets.table(topics.clusters(grouped), "clusters")
+    widgets.table(view.clusters(), "clusters")
 
 
 widgets.heading("Topics", "What do these pages talk about?")
@@ -134,9 +125,10 @@ with st.sidebar:
     forms.more("Fitting", "passes", "alpha", "beta", "even_classes", "topic_seed")
     forms.more("Terms", "topic_terms", "max_share", "topic_stop_words", "min_sites", "stem")
     forms.selection()
-    forms.reset(*in_group("topics", "pages"))
+    forms.reset(*AllSettings.in_group("topics", "pages"))
 tab = widgets.tabs("All topics", "Topic", "By label", "Clusters", "Sweep")
-shown = waiting.require("catalog", "topics")
+shown = waiting.view(keep_last=True)
+shown.get(Topics)
 if tab == "Sweep":
     plots: dict[str, tuple[str, ...]] = {
         "Held-out perplexity": ("perplexity",),

@@ -19,6 +19,15 @@ settings.load_profile("seeded")
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test is slow if it needs a browser, Spark or the real data."""
+    for item in items:
+        on_spark = getattr(item, "callspec", None) and item.callspec.params.get("engine") == "spark"
+        if on_spark or {"browser", "java", "data"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 def lacking(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 

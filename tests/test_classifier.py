@@ -11,17 +11,16 @@ from sklearn.tree import DecisionTreeClassifier
 from bench.data import as_counts
 from crawlscope.errors import InputError
 from crawlscope.explore import pages
-from crawlscope.models import metrics, trees
+from crawlscope.models import metrics, trees, voting
 from crawlscope.progress import Progress
 from crawlscope.sources.sample import FASHION
-from crawlscope.text import bag
 
 
 def training_matrix(corpus, **settings):
     terms = corpus.result("training", **settings).table("terms")["term"].combine_chunks()
-    counts = bag.load_shard(corpus.result("bag"), 0).over(terms)
+    counts = corpus.result("bag").shard(0).over(terms)
     matrix = sparse.csr_matrix((counts.counts.astype(float), counts.ids.astype(np.int32), counts.ends.astype(np.int32)))
-    return matrix, *corpus.result("classes", **settings).arrays("classes", "class", "part")
+    return matrix, *corpus.result("classes", **settings).classes_table.arrays("class", "part")
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
@@ -35,7 +34,7 @@ def test_a_tree_that_tries_every_term_is_as_pure_as_scikit_learns(criterion, n_t
     (tree,) = trees.grow(as_counts(dense), classes, shape, [(0, 0)], False, Progress())
     weights = np.bincount(np.random.default_rng((0, 0)).integers(300, size=300), minlength=300)
     theirs = DecisionTreeClassifier(max_depth=2, criterion=criterion).fit(dense, classes, weights).predict_proba(dense)
-    ours = trees.vote(as_counts(dense), tree, np.array([0]), 2, 3, Progress())
+    ours = voting.vote(as_counts(dense), tree, np.array([0]), 2, 3, Progress())
     loss = reference.log_loss if criterion == "entropy" else reference.brier_score_loss
     drawn = weights > 0
     ours, theirs = (loss(classes[drawn], one[drawn], sample_weight=weights[drawn]) for one in (ours, theirs))
@@ -48,7 +47,7 @@ def test_bins_split_on_counts():
 
     def accuracy(bins):
         (tree,) = trees.grow(as_counts(dense), classes, trees.Shape(bins=bins), [(0, 0)], False, Progress())
-        return (trees.vote(as_counts(dense), tree, np.array([0]), bins, 2, Progress()).argmax(1) == classes).mean()
+        return (voting.vote(as_counts(dense), tree, np.array([0]), bins, 2, Progress()).argmax(1) == classes).mean()
 
     assert accuracy(2) < 0.7 and accuracy(4) == 1
 
@@ -63,7 +62,7 @@ def test_the_forest_scores_as_scikit_learns_on_real_pages(real, positive):
         .fit(matrix[train] > 0, classes[train])
         .predict_proba(matrix[test] > 0)
     )
-    own = corpus.result("forest", positive=positive).arrays("scores", "score")[0].reshape(len(classes), -1)[test]
+    own = corpus.result("forest", positive=positive).scores_table.arrays("score")[0].reshape(len(classes), -1)[test]
     truth = np.eye(scores.shape[1])[classes[test]]
     ours, theirs = (reference.roc_auc_score(truth, one, average="weighted") for one in (own, scores))
     assert ours == pytest.approx(theirs, abs=0.015)
@@ -76,9 +75,9 @@ def test_the_linear_model_is_scikit_learns_tf_idf_regression(sample):
     theirs = (
         LogisticRegression(C=4, solver="liblinear").fit(features[train], classes[train]).predict_proba(features)[:, 1]
     )
-    assert sample.result("classifier", positive=FASHION, model="linear").arrays("scores", "score")[0] == pytest.approx(
-        theirs, abs=0.01
-    )
+    assert sample.result("classifier", positive=FASHION, model="linear").scores_table.arrays("score")[
+        0
+    ] == pytest.approx(theirs, abs=0.01)
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -120,7 +119,7 @@ def test_the_interval_is_a_bootstrap_over_sites():
 
 def test_whole_sites_are_held_out_near_a_tenth_of_each_class(real):
     corpus = real("dmoz")
-    classes, parts = corpus.result("classes").arrays("classes", "class", "part")
+    classes, parts = corpus.result("classes").classes_table.arrays("class", "part")
     sites = corpus.result("selection").table("examples")["site"].to_pylist()
     assert len(set(zip(sites, parts, strict=True))) == len(set(sites))
     shares = np.bincount(classes[(parts == metrics.TEST) & (classes >= 0)]) / np.bincount(classes[classes >= 0])
@@ -151,10 +150,10 @@ def test_a_page_scores_the_same_stored_pasted_or_as_another_corpus(sample, setti
     settings = settings | {"positive": FASHION}
     view, scored = sample.view(**settings), sample.score_corpus(sample.store.name, **settings).to_pydict()
     for row in sample.pages(3, label=FASHION).to_pylist():
-        page = pages.one(view, row["url"])
-        (pack,) = packs_holding(view.graph.snapshot.packs, pa.array([page["content"]]))
-        raw = sorted_table.opened([pack.path]).find("content", page["content"])[0]["body"]
-        stored = view.get("classifier").arrays("scores", "score")[0][pages.example_of(view, page["page"])]
+        page = view.page(row["url"])
+        (pack,) = packs_holding(view.snapshot.packs, pa.array([page.content]))
+        raw = sorted_table.opened([pack.path]).find("content", page.content)[0]["body"]
+        stored = view.get("classifier").scores_table.arrays("score")[0][pages.example_of(view, page.key)]
         assert sample.score(raw.decode(), is_html=True, url=row["url"], **settings).score == stored
         assert sample.score(pages.counted_text(view, page), url=row["url"], **settings).score == stored
         assert scored["score"][scored["url"].index(row["url"])] == stored

@@ -151,7 +151,7 @@ def test_exports_hold_no_formulas():
 
 
 def test_hostile_text_stays_text_in_queries_and_terminals(corpus, add, cli):
-    hostile = "'); drop table x; -- {catalog} \x1b[2J"
+    hostile = "') or true -- {catalog} \x1b[2J"
     add(url=["a.example/'{members}"], text=["some text"], label=[hostile], title=[hostile])
     assert len(cli(corpus, "pages", "--label", hostile, "--prefix", "a.example/'{members}", "--json")) == 1
-    assert "drop table" in cli(corpus, "pages") and "\x1b" not in cli(corpus, "pages") + cli(corpus, "labels")
+    assert "or true" in cli(corpus, "pages") and "\x1b" not in cli(corpus, "pages") + cli(corpus, "labels")

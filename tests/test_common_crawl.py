@@ -334,7 +334,7 @@ def test_a_bad_curlie_download_is_not_kept(corpus, service, bad):
     with pytest.raises(ServiceError, match=r"discarded.*Try again"):
         corpus.directory("curlie", f"{service.url}/dump")
     for _ in range(2):
-        assert corpus.directory("curlie", f"{service.url}/dump").saved.summary["listings"] == 1
+        assert corpus.directory("curlie", f"{service.url}/dump").listings == 1
     assert len(service.requests) == 2
 
 

@@ -7,7 +7,6 @@ from crawlscope import tables
 from crawlscope.api import Corpus
 from crawlscope.engines import local
 from crawlscope.errors import DamagedError, EngineError, InputError
-from crawlscope.explore import storage
 from crawlscope.text import bag
 
 
@@ -78,7 +77,7 @@ def test_stray_files_are_passed_over(two, add):
         (folder / "my-notes").mkdir()
         (folder / "read-me.txt").touch()
     two.undo(2)
-    assert add(url=["c.example"], text=["third"]).number == 3 and len(storage.cached(two.store))
+    assert add(url=["c.example"], text=["third"]).number == 3 and len(two.cache_table())
     assert two.pages()["text"].to_pylist() == ["first words", "third"]
 
 
@@ -107,7 +106,7 @@ def test_clearing_the_cache_during_a_run_leaves_a_whole_result(small_sample, mon
 
     monkeypatch.setattr(bag, "_write_shard", write_then_clear)
     assert small_sample.terms(shards=3).to_pylist() == expected
-    assert len(small_sample.result("bag", shards=3).files("pairs")) == 3
+    assert all(len(small_sample.result("bag", shards=3).shard(number).ids) for number in range(3))
 
 
 def on_disk(corpus, word):
@@ -122,9 +121,9 @@ def test_an_undo_leaves_none_of_its_text_and_keeps_the_other_results(corpus, add
     add(url=["d.example"], html=["<p>shared words"])
     corpus.run(min_sites=1)
     Corpus(workspace=corpus.store.workspace, engine="local", imports=[3]).terms(min_sites=1)
-    assert on_disk(corpus, "secret") and storage.space(corpus.store)["distinct_mb"] > 0.1
+    assert on_disk(corpus, "secret") and corpus.space().distinct_mb > 0.1
     corpus.undo(2)
-    assert not on_disk(corpus, "secret") and storage.space(corpus.store)["distinct_mb"] == 0
+    assert not on_disk(corpus, "secret") and corpus.space().distinct_mb == 0
     assert kept.folder.exists() and corpus.pages()["text"].to_pylist() == ["plain words", "shared words"]
 
 

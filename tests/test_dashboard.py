@@ -31,7 +31,7 @@ def site(browser, workspace, java):
         page = browser.new_page()
         visit(page, address)
         press(page, "Load the generated sample")
-        while any(ticket.status in jobs.ACTIVE for ticket in jobs.listing(workspace)):
+        while any(job.status in jobs.ACTIVE for job in jobs.listing(workspace)):
             time.sleep(0.2)
         assert metric(page, "Sites") == "300"
         page.close()

@@ -14,10 +14,8 @@ from crawlscope.sources.seeds import draw
 
 def test_real_directories(corpus, data):
     rdf = corpus.directory(data / "directory/content_sample.rdf.u8")
-    assert rdf.saved.summary["listings"] == (data / "directory/content_sample.rdf.u8").read_text().count(
-        "<ExternalPage"
-    )
-    assert rdf.saved.table("listings").to_pylist()[0] == {
+    assert rdf.listings == (data / "directory/content_sample.rdf.u8").read_text().count("<ExternalPage")
+    assert rdf.table("listings").to_pylist()[0] == {
         "url": "http://www.awn.com/",
         "page": "awn.com",
         "label": "Arts/Animation",
@@ -25,7 +23,7 @@ def test_real_directories(corpus, data):
     assert rdf.categories("arts")["category"].to_pylist() == ["Arts/Animation"]
     scrape = data / "directory/dmoz_health_animal_scrape.csv"
     assert (
-        corpus.directory(scrape).saved.table("listings")["url"].to_pylist()
+        corpus.directory(scrape).table("listings")["url"].to_pylist()
         == pd.read_csv(scrape)["WebsiteURL"].str.strip().str.partition("#")[0].tolist()
     )
     with pytest.raises(InputError, match="lists no web addresses"):
@@ -51,9 +49,9 @@ def test_curlie_is_downloaded_joined_and_credited(corpus, service):
         }
     )
     found = corpus.directory("curlie", f"{service.url}/dump")
-    assert found.saved.table("listings")["label"].to_pylist() == ["Science/Space"]
-    assert found.saved.summary["skipped"] == {"a damaged row": 1, "not a web address": 1}
-    assert "Curlie.org" in found.attribution and (found.saved.folder / "LICENSE").read_text() == "CC BY 3.0"
+    assert found.table("listings")["label"].to_pylist() == ["Science/Space"]
+    assert found.skipped == {"a damaged row": 1, "not a web address": 1}
+    assert "Curlie.org" in found.attribution and (found.folder / "LICENSE").read_text() == "CC BY 3.0"
 
 
 @pytest.mark.parametrize(
@@ -67,7 +65,7 @@ def test_curlie_is_downloaded_joined_and_credited(corpus, service):
 )
 def test_derived_directories(corpus, tmp_path, text):
     (tmp_path / "d.csv").write_text(text)
-    assert corpus.directory(tmp_path / "d.csv").saved.table("listings").to_pylist() == [
+    assert corpus.directory(tmp_path / "d.csv").table("listings").to_pylist() == [
         {"url": "http://a.example/", "page": "a.example", "label": "Arts"}
     ]
 

@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from crawlscope.api import Corpus
+from crawlscope.api import AllSettings, Corpus, View
 from crawlscope.cli.main import main
-from crawlscope.settings import Settings
 from crawlscope.sources.sample import write_sample
 
 ROOT = Path(__file__).parents[1]
@@ -18,8 +17,8 @@ DOCS = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 def settings_table():
     """The reference's table. After changing a setting, paste what this gives."""
     rows = []
-    for name, rule in Settings.rules().items():
-        default = getattr(Settings(), name)
+    for name, rule in AllSettings.rules().items():
+        default = rule.default
         shown = "" if default in ("", ()) else "on" if default is True else "off" if default is False else default
         choices = f" One of {', '.join(rule.choices)}." if rule.choices and len(rule.choices) < 5 else ""
         rows.append(f"| `{name}` | {shown} | {rule.help}{choices} |")
@@ -46,6 +45,7 @@ def test_the_reference_has_every_setting_command_and_method():
     assert settings_table() in text
     assert [name for name in main.commands if f"`{name}" not in text] == []
     assert [name for name in vars(Corpus) if not name.startswith("_") and f"`{name}(" not in text] == []
+    assert [name for name in vars(View) if not name.startswith("_") and f"`{name}" not in text] == []
 
 
 @pytest.mark.parametrize("path", DOCS, ids=lambda path: path.name)

@@ -40,7 +40,7 @@ def answers(corpus, steps=STEPS, **settings):
     """Every table of every step."""
     results = {step: corpus.result(step, **SETTINGS | settings) for step in steps}
     return {
-        (step, folder.name): result.table(folder.name).to_pylist()
+        (step, folder.name): tables.read(sorted(folder.iterdir())).to_pylist()
         for step, result in results.items()
         for folder in result.folder.iterdir()
         if folder.is_dir()
@@ -73,7 +73,7 @@ def test_auto_sends_only_large_steps_to_a_cluster_and_a_pin_wins(small_sample, j
         engines_of(small_sample, pins=("bags=spark",))
     small_sample.store.clear_results()
     huge = planner.costs.Sizes(
-        html=50_000, text=0, captures=0.01, pages=0.01, pairs=1, terms=0, links=0, parts=2_000, classes=2
+        html=50_000, text=0, captures=0.01, pages=0.01, pairs=1, links=0, shards=1, packs=2_000, classes=2
     )
     monkeypatch.setattr(planner.costs, "sizes_of", lambda _: huge)
     chosen = engines_of(small_sample, "bag", master="spark://127.0.0.1:1", spark_conf=("spark.cores.max=999",))
@@ -183,11 +183,11 @@ def test_a_cancel_ends_even_work_that_cannot_look_for_it(small_sample, tmp_path,
     config.save_config(workspace, EngineConfig("local"))
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "empty"))  # So the job starts by compiling.
     folder = jobs.folder_for(workspace, "stuck")
-    ticket = jobs.submit(folder, "Text", "default", "compute", {"steps": [("extract", {"text": "all"})]})
-    while not ticket.log():
+    job = jobs.submit(folder, "Terms", "default", "compute", {"step": "counts", "settings": {}})
+    while not job.log():
         time.sleep(0.05)
     time.sleep(0.5)
-    ticket.cancel()
+    job.cancel()
     jobs._workers[workspace].wait(60)
     assert jobs.read(folder).status == "cancelled" and not jobs.waiting(workspace)
 

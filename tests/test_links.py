@@ -112,7 +112,7 @@ def test_pagerank_and_counts_match_networkx(real):
     graph = networkx.DiGraph(
         (source, row["target"]) for row in corpus.links().to_pylist() for source in row["referrers"]
     )
-    ranked = links.most_referenced(corpus.view(), "pagerank").to_pylist()
+    ranked = corpus.view().ranks("pagerank").to_pylist()
     graph.add_nodes_from(row["url"] for row in ranked)
     graph.remove_edges_from(list(networkx.selfloop_edges(graph)))
     assert {row["url"]: row["pagerank"] for row in ranked} == pytest.approx(

@@ -86,14 +86,14 @@ def test_either_spelling_finds_both_pages(corpus, add):
     add(url=["a.example", "b.example", "c.example"], text=[other, plain, "unrelated"])
     settings = {"min_sites": 2, "copies": "keep"}
     assert corpus.terms(**settings)["term"].to_pylist() == sorted(plain.split())
-    assert pages.one(corpus.view(), "a.example")["text"] == other
+    assert corpus.view().page("a.example").text == other
     view = corpus.view(**settings)
     for written, term in SPELLINGS:
         for typed in (written, term):
             assert len(corpus.pages(words=typed, **settings)) == 2
-            assert words.look_up(view, typed) == words.Word(term, {"sites": 2, "pages": 2, "count": 2}, "", [])
-            assert words.containing(view.get("vocabulary").files("terms"), typed)["term"].to_pylist() == [term]
-        assert {row["snippet"][1] for row in words.in_context(view, term)} == {written, term}
+            assert words.look_up(view, typed) == words.Word(term, words.Counts(2, 2, 2), "", [])
+            assert view.terms(typed)["term"].to_pylist() == [term]
+        assert {row.word for row in words.in_context(view, term)} == {written, term}
     for typed in (other, plain):
         assert corpus.result("selection", search=typed, **settings).summary["pages"] == 2
         assert len(corpus.terms(stop_word=typed.split(), **settings)) == 0

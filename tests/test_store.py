@@ -15,7 +15,7 @@ import pytest
 from crawlscope import tables, urls
 from crawlscope.api import Corpus
 from crawlscope.errors import InputError, MissingDataError, explain
-from crawlscope.explore import captures, storage
+from crawlscope.explore import captures
 from crawlscope.sources import files
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.sample import DATES, FASHION, RISING_TERM
@@ -237,7 +237,7 @@ def test_a_newer_format_is_refused(corpus, add, tmp_path):
 )
 def test_a_damaged_result_is_computed_again(small_sample, damage):
     before = small_sample.terms().to_pylist()
-    damage(small_sample.result("vocabulary").files("terms")[0])
+    damage(small_sample.result("vocabulary").terms_table.files[0])
     assert small_sample.terms().to_pylist() == before
 
 
@@ -299,7 +299,7 @@ def test_changes_between_dates_match_two_plain_reads(sample):
     assert shares[shares["date"] == DATES[1]]["share"].tolist() == pytest.approx(
         mixtures.iloc[:, 3:].mean().tolist(), abs=1e-4
     )
-    assert storage.space(sample.store)["distinct_mb"] < 0.7 * storage.space(sample.store)["seen_mb"]
+    assert sample.space().distinct_mb < 0.7 * sample.space().seen_mb
 
 
 @pytest.mark.parametrize("fails", [False, True])

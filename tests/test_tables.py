@@ -303,7 +303,7 @@ def test_tables_and_directories_read_label_cells_alike(corpus, read, add, tmp_pa
         [["1"], ["1"], [], *[["news", "sport"]] * 2],
     )
     assert [row["labels"] for row in read([("url", "label"), *zip(URLS, cells, strict=False)]).rows] == labels
-    listings = corpus.directory(tmp_path / "t.csv").saved.table("listings")
+    listings = corpus.directory(tmp_path / "t.csv").table("listings")
     assert listings["label"].to_pylist() == ["1", "1", "", "news", "sport", "news", "sport"]
     add(url=URLS[:3], text=TEXTS[:3], label=[[1.0, 2.5], [float("nan")], None])
     assert corpus.pages()["labels"].to_pylist() == [["1", "2.5"], [], []]

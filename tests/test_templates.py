@@ -22,7 +22,7 @@ def html(*blocks):
 def site(add, host, n_pages, with_banner, date=None):
     return add(
         url=[f"http://{host}/{n}" for n in range(n_pages)],
-        html=[html(story(n), *[BANNER] * (n < with_banner)) for n in range(n_pages)],
+        html=[html(story(n), BANNER) if n < with_banner else html(story(n)) for n in range(n_pages)],
         **({"date": [date] * n_pages} if date else {}),
     )
 
@@ -40,7 +40,7 @@ def test_a_title_and_a_description_count_and_the_text_stays(corpus, add):
     found = {row["term"]: row["count"] for row in corpus.terms(min_sites=1).to_pylist()}
     assert [found[term] for term in ("boots", "leather", "sticks", "oak", "canes")] == [1, 1, 1, 1, 2]
     assert corpus.pages(words="boots")["url"].to_pylist() == ["shop.example"]
-    assert words.in_context(corpus.view(), "sticks")[0]["snippet"] == ("Walking ", "sticks", " Carved canes")
+    assert words.in_context(corpus.view(), "sticks")[0] == words.Use("c.example", "Walking ", "sticks", " Carved canes")
     assert corpus.result("selection", search="sticks").summary["pages"] == 1
 
 

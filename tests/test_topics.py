@@ -6,10 +6,10 @@ from scipy.optimize import linear_sum_assignment
 
 from bench import judge
 from bench.data import as_counts
+from crawlscope.api import Corpus
 from crawlscope.explore import topics
 from crawlscope.models import lda, lda_kernels, topic_checks, topic_map
 from crawlscope.models.topic_model import TopicModel
-from crawlscope.models.topic_profile import read_mixtures
 from crawlscope.progress import Progress
 from crawlscope.sources.sample import FASHION, THEMES
 
@@ -19,7 +19,7 @@ def planted():
     random = np.random.default_rng(0)
     weights, mixtures = random.dirichlet(np.full(300, 0.05), 6), random.dirichlet(np.full(6, 0.2), 2_000)
     dense = random.multinomial(120, mixtures @ weights)
-    return weights, mixtures, dense, lda.fit(as_counts(dense), 6, 40, 0.0, 0.01, (0,), Progress())
+    return weights, mixtures, dense, lda.fit(as_counts(dense), 6, 40, None, 0.01, (0,), Progress())
 
 
 def test_planted_topics_mixtures_and_prior_are_found(planted):
@@ -55,7 +55,7 @@ def test_the_number_of_threads_changes_nothing(planted, monkeypatch):
     fits = []
     for threads in ("1", "3"):
         monkeypatch.setenv("CRAWLSCOPE_THREADS", threads)
-        fits.append(lda.fit(as_counts(np.tile(planted[2], (4, 1))), 6, 4, 0.0, 0.01, (0,), Progress()).counts)
+        fits.append(lda.fit(as_counts(np.tile(planted[2], (4, 1))), 6, 4, None, 0.01, (0,), Progress()).counts)
     assert np.array_equal(*fits)
 
 
@@ -150,18 +150,27 @@ def test_junk_is_flagged():
 
 def test_names_are_saved_and_outlive_the_cache(small_sample):
     view = small_sample.view(topics=4)
-    topics.rename(view, 2, "Mine")
-    small_sample.store.clear_results()
-    assert topics.titles(view)[2] == "2 · Mine"
-    assert "Mine" not in topics.titles(view.changed(topics=5))[2]
+    corpus, before = Corpus(workspace=view.store.workspace, engine="local"), view.topic_list()["terms"][1].as_py()
+    corpus.name_topic(2, "Mine", **view.settings.changed())
+    corpus.clear_cache()
+    assert view.topic_titles()[2] == "2 · Mine"
+    (followed,) = [row for row in view.changed(beta=0.011).topic_list().to_pylist() if row["name"] == "Mine"]
+    assert len(set(followed["terms"][:10]) & set(before[:10])) >= 6
+    without = view.changed(topic_stop_word=before[:6])
+    assert "Mine" not in without.topic_list()["name"].to_pylist() and without.topic_names_set_aside() == ["Mine"]
+    corpus.name_topic(followed["topic"], " ", **view.settings.changed() | {"beta": 0.011})
+    assert "Mine" not in view.topic_titles()[2]
 
 
 def test_clusters_are_as_tight_as_scikit_learns(sample):
     from sklearn.cluster import KMeans
 
-    mixtures = read_mixtures(sample.result("topics").files("mixtures"), 20)
+    mixtures = sample.result("topics").mixtures()
     result = sample.result("clusters")
-    centres, (members,) = np.array(result.table("clusters")["mixture"].to_pylist()), result.arrays("members", "cluster")
+    centres, (members,) = (
+        np.array(result.table("clusters")["mixture"].to_pylist()),
+        result.members_table.arrays("cluster"),
+    )
     distances = ((mixtures[:, None] - centres) ** 2).sum(2)
     assert (distances.argmin(1) + 1 == members).all()
     assert distances.min(1).sum() < 1.1 * KMeans(8, n_init=5, random_state=0).fit(mixtures).inertia_

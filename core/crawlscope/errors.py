@@ -29,6 +29,10 @@ class ServiceError(CrawlscopeError):
     """A remote service refused or failed. Progress is saved, and the same request carries on."""
 
 
+class NotReadyError(CrawlscopeError):
+    """A view that does not compute lacks a result."""
+
+
 class CancelledError(CrawlscopeError):
     """The user stopped the job."""
 

@@ -35,15 +35,15 @@ def as_parquet(table: pa.Table) -> bytes:
     return out.getvalue()
 
 
-FORMATS = {".csv": as_csv, ".parquet": as_parquet}
+EXPORT_FORMATS = {".csv": as_csv, ".parquet": as_parquet}
 
 
-def check_name(path: Path) -> None:
-    if local_path(path).suffix.lower() not in FORMATS:
+def check_export_name(path: Path) -> None:
+    if local_path(path).suffix.lower() not in EXPORT_FORMATS:
         raise InputError(f"{path} must end in .csv or .parquet.")
 
 
-def save(table: pa.Table, path: Path) -> None:
-    check_name(path)
+def export(table: pa.Table, path: Path) -> None:
+    check_export_name(path)
     with tables.replacing(path) as scratch:
-        scratch.write_bytes(FORMATS[path.suffix.lower()](table))
+        scratch.write_bytes(EXPORT_FORMATS[path.suffix.lower()](table))

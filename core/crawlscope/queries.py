@@ -19,10 +19,3 @@ class PageQuery(Declared):
     cluster: int = setting(0, "query", "Cluster", "Pages in the cluster with this number.", (0, 200))
     predicted: str = setting("", "query", "Predicted class", "Pages that the classifier puts in this class.")
     # fmt: on
-
-    @property
-    def steps(self) -> list[str]:
-        """The results that answering needs."""
-        wanted = {"words": "word_index", "topic": "topics", "cluster": "clusters", "predicted": "classifier"}
-        steps = [step for name, step in wanted.items() if getattr(self, name)]
-        return ["catalog", *(["selection"] if steps else []), *steps]

@@ -1,4 +1,4 @@
-"""Every setting, declared once. Forms, command-line flags and the reference in the docs come from here."""
+"""How a setting is declared, and the settings that steps share. Forms, flags and the reference follow from these."""
 
 import dataclasses
 import math
@@ -16,17 +16,29 @@ STEMMERS = (
 
 @dataclass(frozen=True)
 class Rule:
-    """What a setting means and which values it takes."""
+    """What a setting means and which values it takes. `default` is as a user spells it."""
 
+    default: Any
     group: str
     title: str
     help: str
     limits: tuple[float, float] | None = None
     choices: tuple[str, ...] | None = None
+    default_is_none: bool = False  # The default, 0 or "", leaves the choice to Crawlscope, and is None inside.
 
 
-def setting(default: Any, *rule: Any, choices: tuple[str, ...] | None = None) -> Any:
-    return dataclasses.field(default=default, metadata={"rule": Rule(*rule, choices=choices)})  # type: ignore[misc]
+def setting(
+    default: Any,
+    group: str,
+    title: str,
+    help: str,
+    limits: tuple[float, float] | None = None,
+    choices: tuple[str, ...] | None = None,
+    none: bool = False,
+) -> Any:
+    """A field of a `Declared` class. With `none`, the default that users spell as 0 or "" becomes None."""
+    rule = Rule(default, group, title, help, limits, choices, none)
+    return dataclasses.field(default=None if none else default, metadata={"rule": rule})
 
 
 @dataclass(frozen=True)
@@ -35,12 +47,19 @@ class Declared:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            value = _checked(field.name, getattr(self, field.name), field.default, field.metadata["rule"])
-            object.__setattr__(self, field.name, value)
+            rule, value = field.metadata["rule"], getattr(self, field.name)
+            if value is not field.default:
+                value = _checked(field.name, rule.default if value is None else value, rule)
+                object.__setattr__(self, field.name, field.default if value == rule.default else value)
 
     @classmethod
     def rules(cls) -> dict[str, Rule]:
         return {field.name: field.metadata["rule"] for field in dataclasses.fields(cls)}
+
+    @classmethod
+    def in_group(cls, *groups: str) -> tuple[str, ...]:
+        """The names of the settings in these groups."""
+        return tuple(name for name, rule in cls.rules().items() if rule.group in groups)
 
     def replace(self, **changes: Any) -> Self:
         if unknown := sorted(set(changes) - set(self.rules())):
@@ -51,6 +70,10 @@ class Declared:
         """The values that differ from the defaults."""
         fields = dataclasses.fields(self)
         return {field.name: value for field in fields if (value := getattr(self, field.name)) != field.default}
+
+    def spelled(self) -> dict[str, Any]:
+        """All the values as a user would give them."""
+        return {name: rule.default for name, rule in self.rules().items()} | self.changed()
 
     @classmethod
     def taken(cls, values: dict[str, Any]) -> dict[str, Any]:
@@ -63,7 +86,8 @@ class Declared:
         return cls(**{name: value for name, value in values.items() if name in cls.rules()})
 
 
-def _checked(name: str, value: Any, default: Any, rule: Rule) -> Any:
+def _checked(name: str, value: Any, rule: Rule) -> Any:
+    default = rule.default
     if isinstance(default, tuple):
         items = [value] if isinstance(value, str) else value
         return tuple(dict.fromkeys(text for item in items if (text := str(item).strip())))
@@ -90,90 +114,84 @@ def _checked(name: str, value: Any, default: Any, rule: Rule) -> Any:
 SEEDS = (0, 2**31 - 1)
 
 
-# fmt: off
 @dataclass(frozen=True)
 class Settings(Declared):
-    """The settings of every step. A step's cache key holds only those that it declares."""
+    """The settings that several steps read. `registry.AllSettings` adds those that a step declares for itself."""
 
-    as_of: str = setting("", "date", "As of", "Read the corpus as it stood at this date or time, in UTC.")
-    lookback: int = setting(0, "date", "Lookback in days", "Leave out pages not seen for this many days. 0 keeps all.",
-                            (0, 36_500))
-    label_column: str = setting("", "labels", "Label column", "Take labels from this extra column of your tables.")
+    as_of: str | None = setting(
+        "", "date", "As of", "Read the corpus as it stood at this date or time, in UTC.", none=True
+    )
+    lookback: int | None = setting(
+        0,
+        "date",
+        "Lookback in days",
+        "Leave out pages not seen for this many days. 0 keeps all.",
+        (0, 36_500),
+        none=True,
+    )
+    label_column: str | None = setting(
+        "", "labels", "Label column", "Take labels from this extra column of your tables.", none=True
+    )
 
-    text: str = setting("main", "pages", "Text", "Each HTML page's main text, or all its visible text.",
-                        choices=("main", "all"))
+    text: str = setting(
+        "main", "pages", "Text", "Each HTML page's main text, or all its visible text.", choices=("main", "all")
+    )
     language: tuple[str, ...] = setting((), "pages", "Languages", "Keep pages in these languages, such as en or de.")
     only_label: tuple[str, ...] = setting((), "pages", "Only labels", "Keep pages with one of these labels.")
-    search: str = setting("", "pages", "Only pages with words", "Keep pages that hold all of these words.")
+    search: str | None = setting(
+        "", "pages", "Only pages with words", "Keep pages that hold all of these words.", none=True
+    )
     accepted: bool = setting(False, "pages", "Only accepted pages", "Keep pages that the classifier accepts.")
     sample: float = setting(1.0, "pages", "Sample", "Keep this share of each label's pages.", (0.0001, 1))
-    copies: str = setting("near", "pages", "Copies", "Count near-copies once, only exact copies once, or keep all.",
-                          choices=("near", "exact", "keep"))
-    unit: str = setting("auto", "pages", "Count by", "What the vocabulary counts and the split keeps together.",
-                        choices=("auto", "site", "page"))
-    shards: int = setting(0, "pages", "Shards", "Parts of the count matrix. 0 sizes them from the data.", (0, 10_000))
+    copies: str = setting(
+        "near",
+        "pages",
+        "Copies",
+        "Count near-copies once, only exact copies once, or keep all.",
+        choices=("near", "exact", "keep"),
+    )
+    unit: str = setting(
+        "auto",
+        "pages",
+        "Count by",
+        "What the vocabulary counts and the split keeps together.",
+        choices=("auto", "site", "page"),
+    )
+    shards: int | None = setting(
+        0, "pages", "Shards", "Parts of the count matrix. 0 sizes them from the data.", (0, 10_000), none=True
+    )
 
     min_sites: int = setting(5, "terms", "Minimum sites", "Keep terms found on at least this many sites.", (1, 10**6))
     min_length: int = setting(3, "terms", "Minimum length", "Keep terms of at least this many characters.", (1, 50))
     stop_words: bool = setting(False, "terms", "Leave out stop words", "Use the list for each page's language.")
     stop_word: tuple[str, ...] = setting((), "terms", "Your stop words", "Leave these terms out of every model.")
-    stem: str = setting("none", "terms", "Stemming", "Merge the forms of a word by this language's rules.",
-                        choices=STEMMERS)
+    stem: str = setting(
+        "none", "terms", "Stemming", "Merge the forms of a word by this language's rules.", choices=STEMMERS
+    )
 
-    positive: tuple[str, ...] = setting((), "classes", "Positive labels",
-                                        "The class to set against the rest. With none, all classes are compared.")
+    positive: tuple[str, ...] = setting(
+        (), "classes", "Positive labels", "The class to set against the rest. With none, all classes are compared."
+    )
     negative: tuple[str, ...] = setting((), "classes", "Negative labels", "Compare with these only, not all the rest.")
     exclude: tuple[str, ...] = setting((), "classes", "Excluded labels", "Treat pages with these labels as unlabelled.")
 
-    model: str = setting("forest", "classifier", "Model",
-                         "A random forest, TF-IDF logistic regression, or the mean of the two.",
-                         choices=("forest", "linear", "blend"))
+    model: str = setting(
+        "forest", "classifier", "Model", "The kind of model. A blend is the mean of forest and linear."
+    )
     balance: bool = setting(False, "classifier", "Balance classes", "Train on equally many pages of each class.")
-    top_terms: int = setting(0, "classifier", "Top terms", "Use the N terms with the highest chi-square. 0 uses all.",
-                             (0, 10**7))
-    trees: int = setting(100, "classifier", "Trees", "More trees score more steadily and take longer.", (1, 5_000))
-    depth: int = setting(0, "classifier", "Depth", "The most splits from root to leaf. 0 is unlimited.", (0, 10**5))
-    bins: int = setting(2, "classifier", "Bins of the count",
-                        "2 splits on presence. Each further bin adds a split at 2, 4, 8… occurrences.", (2, 8))
-    terms_per_split: int = setting(0, "classifier", "Terms tried at each split",
-                                   "0 tries the square root of the number of terms.", (0, 10**6))
-    criterion: str = setting("gini", "classifier", "Split criterion", "How the purity of a split is measured.",
-                             choices=("gini", "entropy"))
-    tree_sample: float = setting(1.0, "classifier", "Sample for each tree",
-                                 "Pages drawn for each tree, with replacement, as a share of all.", (0.01, 1))
-    penalty: float = setting(0.25, "classifier", "Linear penalty",
-                             "The L2 penalty of logistic regression, 1/C.", (0.0001, 1_000))
-    url_words: bool = setting(False, "classifier", "Use URL words",
-                              "Let logistic regression read the address too. Leave off if labels came from addresses.")
-    threshold: float = setting(0.0, "classifier", "Threshold",
-                               "Accept pages that score at least this. 0 learns it on the validation sites.", (0, 1))
+    top_terms: int | None = setting(
+        0, "classifier", "Top terms", "Use the N terms with the highest chi-square. 0 uses all.", (0, 10**7), none=True
+    )
+    threshold: float | None = setting(
+        0.0,
+        "classifier",
+        "Threshold",
+        "Accept pages that score at least this. 0 learns it on the validation sites.",
+        (0, 1),
+        none=True,
+    )
     seed: int = setting(0, "classifier", "Seed", "Fixes the random draws of training.", SEEDS)
     split_seed: int = setting(0, "classifier", "Split seed", "Fixes which sites are held out.", SEEDS)
 
-    topics: int = setting(20, "topics", "Topics", "The number of topics, K.", (1, 500))
-    passes: int = setting(0, "topics", "Passes", "Passes over the pages. 0 chooses from the size of the corpus.",
-                          (0, 2_000))
-    alpha: float = setting(0.0, "topics", "Page prior",
-                           "Alpha: lower gives each page fewer topics. 0 learns one for each topic.", (0, 100))
-    beta: float = setting(0.01, "topics", "Term prior", "Beta: lower gives each topic fewer terms.", (0.0001, 100))
-    topic_terms: int = setting(11_000, "topics", "Vocabulary size", "Use this many terms, those on the most sites.",
-                               (2, 500_000))
-    max_share: float = setting(0.5, "topics", "Near-universal share",
-                               "Leave out terms found on more than this share of pages.", (0.001, 1))
-    topic_stop_words: bool = setting(True, "topics", "Leave out stop words", "Use the list for each page's language.")
-    topic_stop_word: tuple[str, ...] = setting((), "topics", "Your stop words", "Leave these terms out of the topics.")
-    even_classes: bool = setting(False, "topics", "Even mix of the classes", "Fit on equally many pages of each class.")
-    topic_seed: int = setting(0, "topics", "Seed", "Fixes the random start of the topics.", SEEDS)
 
-    clusters: int = setting(8, "clusters", "Clusters", "The number of K-means groups of pages.", (1, 200))
-
-    since: str = setting("", "changes", "Since", "The earlier of the two dates to compare.")
-
-    vary: str = setting("top_terms", "sweep", "Setting to vary", "The name of the setting that a sweep varies.")
-    value: tuple[str, ...] = setting((), "sweep", "Values", "The values that a sweep tries.")
-# fmt: on
-
-
-def in_group(*groups: str) -> tuple[str, ...]:
-    """The names of the settings in these groups."""
-    return tuple(name for name, rule in Settings.rules().items() if rule.group in groups)
+DATE = Settings.in_group("date")

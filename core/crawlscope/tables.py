@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
@@ -56,7 +57,7 @@ def read(files: Path | Files, columns: Sequence[str] | None = None) -> pa.Table:
     return pa.concat_tables(parts, promote_options="default")
 
 
-def read_arrays(files: Path | Files, *columns: str) -> list[Any]:
+def read_arrays(files: Path | Files, *columns: str) -> list[np.ndarray]:
     """Numeric columns as read-only NumPy arrays."""
     return [column.to_numpy() for column in read(files, columns).columns]
 

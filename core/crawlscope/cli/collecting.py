@@ -2,26 +2,31 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import pyarrow as pa
 
+from crawlscope.api import (
+    FORMATS,
+    Corpus,
+    CrawlOptions,
+    Imported,
+    ImportOptions,
+    InputError,
+    PageQuery,
+    Service,
+    ServiceError,
+    export,
+)
 from crawlscope.cli import options
 from crawlscope.cli.options import command, declared
-from crawlscope.errors import InputError, ServiceError
-from crawlscope.queries import PageQuery
-from crawlscope.sources.commoncrawl.options import CrawlOptions, Service
-from crawlscope.sources.options import ImportOptions
-
-if TYPE_CHECKING:
-    from crawlscope.api import Corpus, Imported
-    from crawlscope.cli.output import Output
+from crawlscope.cli.output import Output, printable
 
 _DIRECTORY = declared(ImportOptions, ("column", "encoding"))
 
 
-def show_import(output: "Output", imported: "Imported", **more: Any) -> None:
-    from crawlscope.cli.output import printable
+def show_import(output: Output, imported: Imported, **more: Any) -> None:
 
     if output.as_json:
         output.json(asdict(imported) | more)
@@ -33,10 +38,10 @@ def show_import(output: "Output", imported: "Imported", **more: Any) -> None:
         click.echo(f"Skipped {count:,}: {reason}{example}")
 
 
-@command("import")
+@command("import", epilog=f"Formats: {'; '.join(one.title for one in FORMATS)}.")
 @click.argument("paths", nargs=-1, required=True)
 @declared(ImportOptions)
-def import_files(corpus: "Corpus", output: "Output", paths: tuple[str, ...], **given: Any) -> None:
+def import_files(corpus: Corpus, output: Output, paths: tuple[str, ...], **given: Any) -> None:
     """Add files, folders or patterns to a corpus."""
     show_import(output, corpus.add(*paths, **given))
 
@@ -44,7 +49,7 @@ def import_files(corpus: "Corpus", output: "Output", paths: tuple[str, ...], **g
 @command()
 @click.option("--wikispeedia", is_flag=True, help="Download 4,604 real Wikipedia articles instead.")
 @click.option("--base-url", default="", help="A mirror of Wikispeedia.")
-def sample(corpus: "Corpus", output: "Output", wikispeedia: bool, base_url: str) -> None:
+def sample(corpus: Corpus, output: Output, wikispeedia: bool, base_url: str) -> None:
     """Add the generated sample web."""
     show_import(output, corpus.add_wikispeedia(base_url) if wikispeedia else corpus.add_sample())
 
@@ -55,7 +60,7 @@ def sample(corpus: "Corpus", output: "Output", wikispeedia: bool, base_url: str)
 @click.option("--find", default="", help="List the categories whose path holds this text.")
 @_DIRECTORY
 @options.table_options
-def categories(corpus: "Corpus", output: "Output", seeds: str, under: str, find: str, **given: Any) -> None:
+def categories(corpus: Corpus, output: Output, seeds: str, under: str, find: str, **given: Any) -> None:
     """Browse a directory. SEEDS is a file, or `curlie` to download Curlie's dump."""
     directory = corpus.directory(seeds, **given)
     output.table(directory.categories(under, find, output.limit))
@@ -70,10 +75,8 @@ def categories(corpus: "Corpus", output: "Output", seeds: str, under: str, find:
 @click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write each seed's fate to a .csv or .parquet file."
 )
-def crawl(corpus: "Corpus", output: "Output", seeds: str, dry_run: bool, **given: Any) -> None:
+def crawl(corpus: Corpus, output: Output, seeds: str, dry_run: bool, **given: Any) -> None:
     """Fetch a directory's seeds from Common Crawl. SEEDS is a file, or `curlie` to download Curlie's dump."""
-    from crawlscope import exports, tables
-    from crawlscope.sources.commoncrawl.collect import seeds_file
 
     directory = corpus.directory(seeds, **ImportOptions.taken(given))
     if dry_run:
@@ -81,7 +84,7 @@ def crawl(corpus: "Corpus", output: "Output", seeds: str, dry_run: bool, **given
         return
     imported, account = corpus.crawl(directory, **given)
     if output.out:
-        exports.save(tables.read(seeds_file(corpus.store)), output.out)
+        export(corpus.last_seeds(), output.out)
     if output.as_json or imported.number or not account.stopped:
         show_import(output, imported, **asdict(account) | {"skipped": imported.skipped | account.skipped})
     if not output.as_json:
@@ -99,9 +102,8 @@ def crawl(corpus: "Corpus", output: "Output", seeds: str, dry_run: bool, **given
 @click.option("--kind", type=click.Choice(["wet", "warc"]), default="wet", help="Text only, or whole pages with links.")
 @declared(Service)
 @options.settings(*options.TERMS)
-def sift(corpus: "Corpus", output: "Output", paths: tuple[str, ...] = (), **given: Any) -> None:
+def sift(corpus: Corpus, output: Output, paths: tuple[str, ...] = (), **given: Any) -> None:
     """Classify a crawl, and keep the pages that are accepted as a new corpus."""
-    import pyarrow as pa
 
     service = Service.taken(given)
     found = corpus.sift(*paths, service=service, **given)
@@ -118,7 +120,7 @@ def sift(corpus: "Corpus", output: "Output", paths: tuple[str, ...] = (), **give
 @click.option("--directory", metavar="SEEDS", help="Label pages by their most specific listing in a directory.")
 @declared(PageQuery)
 @options.settings(*options.MODELS)
-def label(corpus: "Corpus", output: "Output", names: tuple[str, ...] = (), directory: str = "", **given: Any) -> None:
+def label(corpus: Corpus, output: Output, names: tuple[str, ...] = (), directory: str = "", **given: Any) -> None:
     """Give the labels NAMES to one page or to all that match a rule, or label from a directory."""
     if not (names or directory or given["url"]):
         raise InputError("Give a label, as in: crawlscope label Blog --prefix /blog --otherwise Other")

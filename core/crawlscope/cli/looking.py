@@ -1,25 +1,21 @@
 """Commands that look things up."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import pyarrow as pa
 
+from crawlscope.api import ONLY_IMPORTED, AllSettings, Corpus, LinkIndex, PageQuery
 from crawlscope.cli.options import MODELS, READING, command, declared, settings, table_options
-from crawlscope.errors import InputError
-from crawlscope.queries import PageQuery
-from crawlscope.settings import Settings
-
-if TYPE_CHECKING:
-    from crawlscope.api import Corpus
-    from crawlscope.cli.output import Output
+from crawlscope.cli.output import Output, printable
 
 
 @command()
 @declared(PageQuery)
 @settings(*MODELS)
 @table_options
-def pages(corpus: "Corpus", output: "Output", **given: Any) -> None:
+def pages(corpus: Corpus, output: Output, **given: Any) -> None:
     """List or search pages."""
     rows = corpus.pages(output.limit, **given)
     output.table(rows.drop_columns(["site", "text"]) if output.for_people else rows)
@@ -28,7 +24,7 @@ def pages(corpus: "Corpus", output: "Output", **given: Any) -> None:
 @command()
 @settings(*READING)
 @table_options
-def labels(corpus: "Corpus", output: "Output", **given: Any) -> None:
+def labels(corpus: Corpus, output: Output, **given: Any) -> None:
     """Count the pages and sites under each label."""
     output.table(corpus.labels(**given))
 
@@ -36,24 +32,18 @@ def labels(corpus: "Corpus", output: "Output", **given: Any) -> None:
 @command()
 @click.argument("typed", metavar="WORD")
 @settings(*MODELS)
-def word(corpus: "Corpus", output: "Output", typed: str, **given: Any) -> None:
+def word(corpus: Corpus, output: Output, typed: str, **given: Any) -> None:
     """Show a word's counts, related words, topics, labels and sites."""
-    from crawlscope.explore import topics, words
 
     view = corpus.view(**given)
-    found = words.look_up(view, typed)
+    found = view.word(typed)
     fields = asdict(found)
     if found.counts:
-        by_label, by_site = words.spread(view, found.term)
-        tables = {
-            "topics": topics.of_term(view, found.term).select(["name", "share"]),
-            "labels": by_label,
-            "sites": by_site,
-        }
-        fields["related"] = words.related(view, found.term)
-        fields |= {
-            name: dict(zip(rows[0].to_pylist(), rows[1].to_pylist(), strict=True)) for name, rows in tables.items()
-        }
+        company = view.word_company(found.term)
+        fields["related"] = company.related
+        fields["topics"] = _pairs(view.topics_of_word(found.term), "name", "share")
+        fields["labels"] = _pairs(company.labels, "label", "pages")
+        fields["sites"] = _pairs(company.sites, "site", "pages")
     output.record(fields)
 
 
@@ -69,8 +59,8 @@ def word(corpus: "Corpus", output: "Output", typed: str, **given: Any) -> None:
 @settings("date")
 @table_options
 def links(
-    corpus: "Corpus",
-    output: "Output",
+    corpus: Corpus,
+    output: Output,
     style: str,
     count: bool,
     scope: str,
@@ -80,27 +70,29 @@ def links(
     **given: Any,
 ) -> None:
     """List who links to URL, or the whole reference index."""
-    from crawlscope.cli.output import printable
-    from crawlscope.explore import links as reading
 
     view, limit = corpus.view(**given), output.limit if style == "table" else output.top or 0
     if count and not url:
-        summary = view.get("links").summary
-        output.json({name: summary[name] for name in ("targets", "links")} if output.as_json else summary["targets"])
+        index = view.get(LinkIndex)
+        output.json({"targets": index.targets, "links": index.links} if output.as_json else index.targets)
         return
     if url:
-        found = reading.referrers(view, url, scope, 1 if count else output.top or 0, 0, indirect, same_site)
+        found = view.referrers(url, scope, 1 if count else output.top or 0, 0, indirect, same_site)
         if not found.total:
             state = "is known, with no referrers" if found.known else "was never seen"
-            click.echo(f"{printable(found.target)} {state}. {reading.ONLY_IMPORTED}", err=True)
+            click.echo(f"{printable(found.target)} {state}. {ONLY_IMPORTED}", err=True)
         if count:
             output.json({"referrers": found.total} if output.as_json else found.total)
             return
         if style == "table" and output.for_people:
-            shown = ["referrer", "anchor", *["target"] * (scope != "page" or indirect), *["via"] * indirect]
+            shown = ["referrer", "anchor"]
+            if scope != "page" or indirect:
+                shown.append("target")
+            if indirect:
+                shown.append("via")
             output.table(found.rows.select(shown), cut=False)
             return
-    rows = found.by_target() if url else reading.whole_index(view, limit)
+    rows = found.by_target() if url else view.reference_index(limit)
     if style == "table" or not output.for_people:
         output.table(rows, cut=not url)
         return
@@ -120,17 +112,16 @@ def links(
 )
 @settings(*MODELS)
 @table_options
-def ranks(corpus: "Corpus", output: "Output", by: str, **given: Any) -> None:
+def ranks(corpus: Corpus, output: Output, by: str, **given: Any) -> None:
     """List the most referenced pages or sites."""
-    from crawlscope.explore import links as reading
 
     view = corpus.view(**given)
     if by == "sites":
-        output.table(view.get("ranks").table("sites"))
+        output.table(view.site_ranks(output.limit))
+    elif by == "seeds":
+        output.table(view.new_seeds(output.limit))
     else:
-        output.table(
-            reading.new_seeds(view, output.limit) if by == "seeds" else reading.most_referenced(view, by, output.limit)
-        )
+        output.table(view.ranks(by, output.limit))
 
 
 @command()
@@ -138,25 +129,21 @@ def ranks(corpus: "Corpus", output: "Output", by: str, **given: Any) -> None:
 @click.option(
     "--diff", nargs=2, type=click.IntRange(1), metavar="A B", help="Compare the text of two captures, counted from 1."
 )
-@declared(Settings, ("as_of", "text"))
+@declared(AllSettings, ("as_of", "text"))
 @table_options
 def history(
-    corpus: "Corpus", output: "Output", url: str, diff: tuple[int, ...] = (), as_of: str = "", text: str = "main"
+    corpus: Corpus, output: Output, url: str, diff: tuple[int, ...] = (), as_of: str = "", text: str = "main"
 ) -> None:
     """List a page's captures."""
-    from crawlscope.cli.output import printable
-    from crawlscope.explore import captures
 
-    rows = corpus.history(url, as_of)
+    view = corpus.view(as_of=as_of, text=text)
+    rows = view.history(url)
     if not len(rows):
         click.echo(f"The corpus has no capture of {printable(url)}{as_of and ' by that date'}.", err=True)
     if not diff:
         output.table(rows.drop_columns("content"))
         return
-    if max(diff) > len(rows):
-        raise InputError(f"The page has {len(rows)} captures; got {max(diff)}.")
-    before, after = (captures.text_of(corpus.store.snapshot(), rows["content"][n - 1].as_py(), text) for n in diff)
-    pieces = [{"change": kind, "text": piece} for kind, piece in captures.differences(before, after) if kind != "same"]
+    pieces = [{"change": kind, "text": piece} for kind, piece in view.compare_captures(url, *diff) if kind != "same"]
     if output.as_json:
         output.json(pieces)
     else:
@@ -169,14 +156,17 @@ def history(
 )
 @settings("changes", *MODELS)
 @table_options
-def changes(corpus: "Corpus", output: "Output", what: str, **given: Any) -> None:
+def changes(corpus: Corpus, output: Output, what: str, **given: Any) -> None:
     """List what changed between --since and --as-of, or topic shares at each date."""
-    if what == "topics":
-        output.table(corpus.result("topic_history", **given).table("shares"), cut=output.top is not None)
-        return
     view = corpus.view(**given)
-    view.node("links" if what == "links" else "pages")
-    output.table(view.get("changes").table(what))
+    if what == "topics":
+        output.table(view.topic_shares(), cut=output.top is not None)
+    else:
+        output.table(view.changes(what))
+
+
+def _pairs(rows: pa.Table, key: str, value: str) -> dict[str, Any]:
+    return dict(zip(rows[key].to_pylist(), rows[value].to_pylist(), strict=True))
 
 
 COMMANDS = [pages, labels, word, links, ranks, history, changes]

@@ -1,16 +1,17 @@
-"""The `crawlscope` command. Heavy libraries load inside the commands that need them."""
+"""The `crawlscope` command."""
 
 import json
 import os
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
 import crawlscope
+from crawlscope.api import InputError, Workspace
 from crawlscope.cli import collecting, keeping, looking, modelling, options
-from crawlscope.errors import InputError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
@@ -35,32 +36,31 @@ def app(
     port: int | None, address: str, host: tuple[str, ...], allow_folder: tuple[str, ...], headless: bool, **given: Any
 ) -> None:
     """Open the dashboard. Engine options are saved in the workspace; the default is spark."""
-    from crawlscope.engines.config import save_config
-    from crawlscope.store.workspace import workspace_folder
 
-    workspace = workspace_folder(given["workspace"])
+    workspace = Workspace(given["workspace"])
     if any(given[name] for name in ("engine", "master", "spark_conf", "pin")):
-        save_config(workspace, options.config_of(given, "spark"))
+        workspace.change_engine(**asdict(options.config_of(given, "spark")))
     package = Path(crawlscope.__file__).parent
     script = next(
         (path for path in (package / "dashboard" / "app.py", package.parents[1] / "app.py") if path.exists()), None
     )
     if script is None:
         raise InputError(f"The dashboard's files are missing from {package}. Install Crawlscope again.")
-    os.environ["CRAWLSCOPE_WORKSPACE"] = str(workspace)
+    os.environ["CRAWLSCOPE_WORKSPACE"] = str(workspace.folder)
     for name, value in (
         ("CORPUS", given["name"]),
         ("HOSTS", ",".join(host)),
         ("FOLDERS", os.pathsep.join(allow_folder)),
     ):
-        os.environ.update({f"CRAWLSCOPE_{name}": value} if value else {})
-    flags = [
-        f"--server.address={address}",
-        *[f"--server.port={port}"] * bool(port),
-        *["--server.headless=true"] * headless,
-    ]
+        if value:
+            os.environ[f"CRAWLSCOPE_{name}"] = value
+    flags = [f"--server.address={address}"]
+    if port:
+        flags.append(f"--server.port={port}")
+    if headless:
+        flags.append("--server.headless=true")
     if given["as_json"]:
-        print(json.dumps({"address": address, "port": port or 8501, "workspace": str(workspace)}), flush=True)
+        print(json.dumps({"address": address, "port": port or 8501, "workspace": str(workspace.folder)}), flush=True)
     os.execv(sys.executable, [sys.executable, "-m", "streamlit", "run", str(script), *flags])
 
 

@@ -1,19 +1,25 @@
 """Options made from the declarations, and the plumbing that every command shares."""
 
-import dataclasses
 import functools
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from crawlscope.errors import InputError, explain
-from crawlscope.settings import Declared, Settings, in_group
-
-if TYPE_CHECKING:
-    from crawlscope.api import Corpus
-    from crawlscope.engines.config import EngineConfig
+from crawlscope.api import (
+    DEFAULT_CORPUS,
+    AllSettings,
+    Corpus,
+    Declared,
+    EngineConfig,
+    InputError,
+    Progress,
+    Rule,
+    explain,
+    java_problem,
+)
+from crawlscope.cli.output import Output, printable
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -30,23 +36,37 @@ def stacked(decorators: Iterable[Decorator]) -> Decorator:
 
 def declared(kind: type[Declared], names: Iterable[str] | None = None) -> Decorator:
     """An option for each of these fields. One that is not given is left out of the command's arguments."""
-    defaults, rules, options = {field.name: field.default for field in dataclasses.fields(kind)}, kind.rules(), []
+    rules, options = kind.rules(), []
     for name in rules if names is None else names:
-        default, rule, flag = defaults[name], rules[name], name.replace("_", "-")
-        flags = [f"--{flag}/--no-{flag}" if isinstance(default, bool) else f"--{flag}", *["-k"] * (name == "topics")]
-        metavar = "|".join(rule.choices) if rule.choices and len(rule.choices) < 5 else "N" if rule.limits else "TEXT"
-        more: dict[str, Any] = (
-            {} if isinstance(default, bool) else {"metavar": metavar, "multiple": isinstance(default, tuple)}
+        rule, flag = rules[name], name.replace("_", "-")
+        if isinstance(rule.default, bool):
+            options.append(click.option(f"--{flag}/--no-{flag}", name, default=None, help=_help(rule)))
+            continue
+        flags = [f"--{flag}", "-k"] if name == "topics" else [f"--{flag}"]
+        is_list = isinstance(rule.default, tuple)
+        options.append(
+            click.option(*flags, name, default=None, help=_help(rule), metavar=_metavar(rule), multiple=is_list)
         )
-        shown = " Repeatable." if isinstance(default, tuple) else f" [{default}]" if default else ""
-        options.append(click.option(*flags, name, default=None, help=rule.help + shown, **more))
     return stacked(options)
 
 
+def _help(rule: Rule) -> str:
+    if isinstance(rule.default, tuple):
+        return f"{rule.help} Repeatable."
+    return f"{rule.help} [{rule.default}]" if rule.default else rule.help
+
+
+def _metavar(rule: Rule) -> str:
+    if rule.choices and len(rule.choices) < 8:
+        return "|".join(rule.choices)
+    return "N" if rule.limits else "TEXT"
+
+
 def settings(*groups: str) -> Decorator:
-    return declared(Settings, in_group(*groups))
+    return declared(AllSettings, AllSettings.in_group(*groups))
 
 
+all_settings = declared(AllSettings)
 table_options = stacked(
     [
         click.option(
@@ -78,17 +98,12 @@ engine_options = stacked(
 )
 
 
-def config_of(given: dict[str, Any], default: str) -> "EngineConfig":
-    from crawlscope.engines.config import EngineConfig
+def config_of(given: dict[str, Any], default: str) -> EngineConfig:
 
     return EngineConfig(given.pop("engine") or default, given.pop("master"), given.pop("spark_conf"), given.pop("pin"))
 
 
-def _corpus(given: dict[str, Any]) -> "Corpus":
-    from crawlscope.api import Corpus
-    from crawlscope.engines.config import java_problem
-    from crawlscope.progress import Progress
-    from crawlscope.store.workspace import DEFAULT_CORPUS
+def _corpus(given: dict[str, Any]) -> Corpus:
 
     numbers = given.pop("imports").replace(",", " ").split()
     if not all(number.isdecimal() for number in numbers):
@@ -111,26 +126,24 @@ def reporting(function: Command) -> Command:
         except Exception as error:
             if (message := explain(error)) is None:
                 raise
-            from crawlscope.cli.output import printable
 
             raise click.ClickException(printable(message)) from None
 
     return guarded
 
 
-def command(name: str | None = None) -> Callable[[Command], click.Command]:
+def command(name: str | None = None, epilog: str | None = None) -> Callable[[Command], click.Command]:
     """A command whose function takes the corpus, an `Output`, and the options that were given."""
 
     def decorate(function: Command) -> click.Command:
         @functools.wraps(function)
         def run(**given: Any) -> None:
-            from crawlscope.cli.output import Output
 
             output = Output(given.pop("as_json"), given.pop("top", None), given.pop("out", None))
             function(_corpus(given), output, **{key: value for key, value in given.items() if value not in (None, ())})
 
         pinning = click.option("--imports", default="", metavar="1,2", help="Read only the imports with these numbers.")
-        return click.command(name or function.__name__)(
+        return click.command(name or function.__name__, epilog=epilog)(
             stacked([place_options, pinning, engine_options])(reporting(run))
         )
 

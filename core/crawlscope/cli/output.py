@@ -11,7 +11,7 @@ import click
 import orjson
 import pyarrow as pa
 
-from crawlscope import exports
+from crawlscope.api import check_export_name, export
 
 SHOWN_ROWS = 20
 CELL_CHARS = 70
@@ -26,7 +26,7 @@ def cell(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(cell, value))
     if isinstance(value, Mapping):
-        return ", ".join(f"{printable(key)}: {cell(item)}" for key, item in value.items())
+        return ", ".join(f"{printable(str(key))}: {cell(item)}" for key, item in value.items())
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
@@ -42,7 +42,7 @@ class Output:
 
     def __post_init__(self) -> None:
         if self.out:
-            exports.check_name(self.out)
+            check_export_name(self.out)
 
     @property
     def for_people(self) -> bool:
@@ -51,7 +51,9 @@ class Output:
     @property
     def limit(self) -> int:
         """How many rows are wanted. 0 is all."""
-        return self.top if self.top is not None else SHOWN_ROWS * self.for_people
+        if self.top is not None:
+            return self.top
+        return SHOWN_ROWS if self.for_people else 0
 
     def json(self, value: Any) -> None:
         sys.stdout.buffer.write(orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY))
@@ -68,7 +70,7 @@ class Output:
     def table(self, rows: pa.Table, cut: bool = True) -> None:
         rows = rows[: self.limit] if cut and self.limit else rows
         if self.out:
-            exports.save(rows, self.out)
+            export(rows, self.out)
             click.echo(f"Wrote {len(rows):,} rows to {self.out}", err=True)
         if self.as_json:
             self.json(rows.to_pylist())

@@ -8,12 +8,14 @@ import pyarrow as pa
 
 from crawlscope import sorted_table, tables
 from crawlscope.errors import InputError
+from crawlscope.explore.reader import Reader
 from crawlscope.store import damage, times
 from crawlscope.store.as_of import Window
 from crawlscope.store.contents import packs_holding
 from crawlscope.store.schema import Kind
 from crawlscope.store.snapshot import Snapshot
 from crawlscope.tables import Row
+from crawlscope.text.captures import texts_of
 from crawlscope.urls import key_of
 
 MAX_COMPARED_WORDS = 3_000
@@ -51,9 +53,9 @@ def _withdrawn(snapshot: Snapshot, captures: list[int]) -> set[int]:
     return set(tables.select(sql, [captures], corrections=snapshot.correction_files)["capture"].to_pylist())
 
 
-def timeline(snapshot: Snapshot, url: str, as_of: str = "") -> pa.Table:
-    """`changed` is whether a capture differs from the one before it. The first one does."""
-    found = seen(snapshot, key_of(url), Window.of(snapshot, as_of, 0))
+def timeline(view: Reader, url: str) -> pa.Table:
+    """A page's captures. `changed` is whether one differs from the one before it. The first one does."""
+    found = seen(view.snapshot, key_of(url), Window.of(view.snapshot, view.settings.as_of))
     if any(row["content"] is not None for row in found):
         found = [row for row in found if row["kind"] != Kind.LINKS]
     rows, listed, before = [], set(), None
@@ -69,9 +71,17 @@ def timeline(snapshot: Snapshot, url: str, as_of: str = "") -> pa.Table:
     return pa.Table.from_pylist(rows, _TIMELINE)
 
 
-def text_of(snapshot: Snapshot, content: int | None, text: str = "main") -> str:
-    from crawlscope.text.captures import texts_of
+def compare(view: Reader, url: str, first: int, second: int) -> list[tuple[str, str]]:
+    """The pieces of text that are the `same`, `removed` or `added` between two captures, counted from 1."""
+    contents = timeline(view, url)["content"].to_pylist()
+    for number in (first, second):
+        if not 1 <= number <= len(contents):
+            raise InputError(f"The page has {len(contents)} captures; got {number}.")
+    before, after = (text_of(view.snapshot, contents[number - 1], view.settings.text) for number in (first, second))
+    return list(differences(before, after))
 
+
+def text_of(snapshot: Snapshot, content: int | None, text: str = "main") -> str:
     for pack in packs_holding(snapshot.packs, pa.array([content], pa.int64())):
         with damage.named(snapshot):
             stored = sorted_table.opened([pack.path])

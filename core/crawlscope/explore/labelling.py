@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from crawlscope import tables, urls
 from crawlscope.errors import InputError
 from crawlscope.explore import pages
-from crawlscope.explore.view import View
+from crawlscope.explore.reader import Reader
 from crawlscope.progress import Progress
 from crawlscope.queries import PageQuery
 from crawlscope.sources.directory import Directory
@@ -16,12 +16,13 @@ from crawlscope.store.importing import add_import
 from crawlscope.store.label_cells import tidy
 from crawlscope.store.origins import Source
 from crawlscope.store.schema import Kind, incoming
+from crawlscope.text.catalog import Catalog
 
 _STRINGS = pa.list_(pa.string())
 
 
-def _add(view: View, batch: pa.Table, name: str, note: str = "") -> int:
-    add_import(view.graph.store, [Source(name, uuid.uuid4().hex, lambda _: [(name, batch)])], Progress(), note)
+def _add(view: Reader, batch: pa.Table, name: str, note: str = "") -> int:
+    add_import(view.store, [Source(name, uuid.uuid4().hex, lambda _: [(name, batch)])], Progress(), note)
     return len(batch)
 
 
@@ -34,16 +35,16 @@ def _labelled(found: pa.Table, names: list[str], kind: Kind = Kind.OVERRIDE) -> 
     return _captures(found, pa.array([tidied] * len(found), _STRINGS), kind)
 
 
-def set_labels(view: View, url: str, names: list[str]) -> int:
+def set_labels(view: Reader, url: str, names: list[str]) -> int:
     """Replace one page's labels. With no names, it becomes unlabelled."""
-    catalog = view.sorted("catalog", "pages")
+    catalog = view.get(Catalog).pages_table.sorted
     found = catalog.rows(catalog.span("page", urls.key_of(url)), ["url"])
     if not len(found):
         raise InputError(f"The corpus has no page {url}.")
     return _add(view, _labelled(found, names), f"Your label for {url}")
 
 
-def by_rule(view: View, query: PageQuery, names: list[str], otherwise: str = "") -> int:
+def by_rule(view: Reader, query: PageQuery, names: list[str], otherwise: str = "") -> int:
     """Replace the labels of the pages that match, and give `otherwise` to the others until they get one."""
     rule = ", ".join(f"{name} {value}" for name, value in query.changed().items())
     if not rule:
@@ -53,14 +54,14 @@ def by_rule(view: View, query: PageQuery, names: list[str], otherwise: str = "")
         raise InputError(f"No page matches the rule ({rule}).")
     rows = [_labelled(found, names)]
     if tidy(otherwise):
-        sql = "select url from {catalog} anti join {found} using (page) where len(labels) = 0"
-        others = tables.select(sql, catalog=view.get("catalog").files("pages"), found=found.select(["page"]))
+        sql = "select url from {catalog} anti join {found} using (url) where len(labels) = 0"
+        others = tables.select(sql, catalog=view.get(Catalog).pages_table.files, found=found.select(["url"]))
         rows.append(_labelled(others, [otherwise], Kind.FILLER))
     _add(view, pa.concat_tables(rows), f"Your labels by rule: {rule}")
     return len(found)
 
 
-def from_directory(view: View, directory: Directory) -> int:
+def from_directory(view: Reader, directory: Directory) -> int:
     """Each page takes the labels of its most specific listing: its own, or that of the nearest path above it."""
     found = tables.select(
         """with above as (
@@ -73,10 +74,10 @@ def from_directory(view: View, directory: Directory) -> int:
                where label <> '' qualify rank() over (partition by above.page order by length(place) desc) = 1
            ) group by url order by url""",
         [urls.INDEX_FILE.pattern],
-        catalog=view.get("catalog").files("pages"),
-        listings=directory.listings,
+        catalog=view.get(Catalog).pages_table.files,
+        listings=directory.listings_table.files,
     )
     if not len(found):
-        raise InputError(f"{directory.saved.summary['name']} lists none of this corpus's pages with a category.")
+        raise InputError(f"{directory.name} lists none of this corpus's pages with a category.")
     rows = _captures(found, pc.cast(found["labels"], _STRINGS), Kind.LABELS)
-    return _add(view, rows, f"Labels from {directory.saved.summary['name']}", directory.attribution)
+    return _add(view, rows, f"Labels from {directory.name}", directory.attribution)

@@ -6,35 +6,38 @@ import numpy as np
 import pyarrow as pa
 
 from crawlscope import sorted_table, tables
-from crawlscope.explore.view import View
+from crawlscope.explore.reader import Reader
 from crawlscope.tables import Row
+from crawlscope.text.selection import Selection
+from crawlscope.text.tokeniser import terms_of, tokenise
+from crawlscope.text.totals import Totals
+from crawlscope.text.vocabulary import long_enough
+from crawlscope.text.word_index import WordIndex
 
 TELLING_TERMS = 20
 MIN_TELLING_LENGTH = 3
 
 
-def terms_in(view: View, text: str) -> list[str]:
-    from crawlscope.text.tokeniser import terms_of
-
+def terms_in(view: Reader, text: str) -> list[str]:
     return terms_of(text, view.settings.stem)
 
 
-def entries(view: View, term: str) -> Iterator[tuple[Row, sorted_table.SortedTable]]:
+def entries(view: Reader, term: str) -> Iterator[tuple[Row, sorted_table.SortedTable]]:
     """For each shard that has the term, its row of the index and the shard's postings."""
-    index = view.get("word_index")
-    for terms, postings in zip(index.files("terms"), index.files("postings"), strict=True):
+    index = view.get(WordIndex)
+    for terms, postings in zip(index.terms_table.files, index.postings_table.files, strict=True):
         for row in sorted_table.opened([terms]).find("term", term):
             yield row, sorted_table.opened([postings])
 
 
-def of_term(view: View, term: str) -> pa.Table:
+def of_term(view: Reader, term: str) -> pa.Table:
     empty = pa.schema({"example": pa.int32(), "count": pa.int32()}).empty_table()
     return pa.concat_tables(
         [empty, *(table.rows(range(row["start"], row["end"])) for row, table in entries(view, term))]
     )
 
 
-def examples_with(view: View, words: str) -> pa.Table:
+def examples_with(view: Reader, words: str) -> pa.Table:
     """The examples that hold all the words, with how often they do."""
     terms = terms_in(view, words) or [""]
     return tables.select(
@@ -44,17 +47,14 @@ def examples_with(view: View, words: str) -> pa.Table:
     )
 
 
-def resembling(view: View, text: str) -> pa.Table:
+def resembling(view: Reader, text: str) -> pa.Table:
     """Examples by the share that they hold of the text's most telling terms, which are those of highest TF-IDF."""
-    from crawlscope.text.tokeniser import tokenise
-    from crawlscope.text.vocabulary import long_enough
-
     counts = tokenise([pa.array([text])], view.settings.stem).counts
     telling = tables.select(
         f"""select term, (1 + ln(own.count)) * ln(1 + ? / pages) as weight from {{terms}} join {{own}} own using (term)
             where sites > 1 and {long_enough(MIN_TELLING_LENGTH)} order by weight desc, term limit ?""",
-        [view.get("selection").summary["examples"], TELLING_TERMS],
-        terms=view.get("totals").files("terms"),
+        [view.get(Selection).examples, TELLING_TERMS],
+        terms=view.get(Totals).terms_table.files,
         own=pa.table({"term": counts.terms.take(counts.ids), "count": counts.counts}),
     )
     found = [of_term(view, term)["example"].to_numpy() for term in telling["term"].to_pylist()]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,14 +11,19 @@ import pyarrow.compute as pc
 
 from crawlscope import tables, urls
 from crawlscope.explore import pages
-from crawlscope.explore.view import View
+from crawlscope.explore.reader import Reader
 from crawlscope.models import metrics
+from crawlscope.models.classifier import Classifier, Ensemble, parts_of
+from crawlscope.models.scoring import Model
 from crawlscope.progress import Progress
-from crawlscope.runs.steps import MODEL_PARTS
+from crawlscope.runs.registry import MODELS
 from crawlscope.sources import payloads
-
-if TYPE_CHECKING:
-    from crawlscope.models.classifier import Classifier
+from crawlscope.text import extraction, recounting, templates
+from crawlscope.text.counting import PackCounts
+from crawlscope.text.pages import LivePages
+from crawlscope.text.recounting import Recounts
+from crawlscope.text.templates import Templates
+from crawlscope.text.tokeniser import tokenise
 
 
 @dataclass(frozen=True)
@@ -31,33 +36,39 @@ class Prediction:
 
 
 @lru_cache(maxsize=2)
-def _loaded(folders: tuple[tuple[str, Path], ...]) -> "Classifier":
-    from crawlscope.models.classifier import Classifier
-
-    return Classifier.load(dict(folders))
+def _loaded(folders: tuple[tuple[str, Path], ...]) -> Ensemble:
+    return Ensemble([MODELS[name].scorer(folder) for name, folder in folders])
 
 
-def model_of(view: View) -> "Classifier":
-    return _loaded(tuple((name, view.get(name).folder) for name in MODEL_PARTS[view.settings.model]))
+def _models(view: Reader) -> list[Model]:
+    return [view.get(MODELS[name]) for name in parts_of(view.settings.model)]
 
 
-def verdicts(view: View, scores: np.ndarray) -> dict[str, Any]:
+def model_of(view: Reader) -> Ensemble:
+    return _loaded(tuple((model.name, model.folder) for model in _models(view)))
+
+
+def importances(view: Reader, limit: int = 0) -> pa.Table:
+    """The terms that the classifier's first model leans on most. A limit of 0 gives all."""
+    stored = _models(view)[0].importances_table
+    return stored.sorted.rows(range(limit)) if limit else stored.read()
+
+
+def verdicts(view: Reader, scores: np.ndarray) -> dict[str, Any]:
     """Columns `predicted` and `score` for (rows, classes) scores."""
-    summary = view.get("classifier").summary
-    predicted = metrics.predictions(scores, summary["threshold"])
+    classifier = view.get(Classifier)
+    predicted = metrics.predictions(scores, classifier.threshold)
     return {
-        "predicted": pa.array(summary["names"]).take(predicted),
-        "score": scores[:, 1] if summary["binary"] else scores.max(1),
+        "predicted": pa.array(classifier.names).take(predicted),
+        "score": scores[:, 1] if classifier.binary else scores.max(1),
     }
 
 
-def of_text(view: View, text: str, url: str = "") -> Prediction:
-    from crawlscope.text.tokeniser import tokenise
-
+def _of_text(view: Reader, text: str, url: str = "") -> Prediction:
     model, page = model_of(view), urls.page_key(url) or ""
     counts = tokenise([pa.array([text])], view.settings.stem).counts
     scores = model.score(counts, pa.array([page]), Progress())
-    of_class = 1 if view.get("classifier").summary["binary"] else int(scores.argmax())
+    of_class = 1 if view.get(Classifier).binary else int(scores.argmax())
     effects = model.drivers(counts, page, of_class)
     strongest = [term for term in np.argsort(-np.abs(effects), kind="stable")[:12] if abs(effects[term]) > 1e-4]
     drivers = pa.table({"term": counts.terms.take(counts.ids[strongest]), "effect": effects[strongest]})
@@ -67,30 +78,33 @@ def of_text(view: View, text: str, url: str = "") -> Prediction:
     )
 
 
-def of_pasted(view: View, pasted: str | bytes, is_html: bool, url: str = "") -> Prediction:
-    """HTML whose URL is on one of the corpus's sites is read without that site's template."""
-    from crawlscope.text import extraction, html, templates
-
+def of_pasted(view: Reader, pasted: str | bytes, is_html: bool = False, url: str = "") -> Prediction:
+    """Score a text or a page's HTML. HTML whose URL is on one of the corpus's sites loses its template."""
     if not is_html:
-        return of_text(
+        return _of_text(
             view, pasted.encode(errors="replace").decode() if isinstance(pasted, str) else payloads.as_text(pasted), url
         )
     body, charset = (pasted.encode(errors="replace"), "utf-8") if isinstance(pasted, str) else (pasted, None)
-    page, _ = html.extract([body], [charset], view.settings.text == "main")
-    homes = templates.homes_of(pa.array([urls.page_key(url) or ""]))
-    (lines,) = templates.lines_of(homes, view.get("templates").files("templates"))
+    page, _ = extraction.extract_rows(
+        pa.table({"body": [body], "charset": pa.array([charset], pa.string())}), view.settings.text == "main"
+    )
+    scopes = templates.scopes_of(pa.array([urls.page_key(url) or ""]))
+    (lines,) = templates.lines_of(scopes, view.get(Templates).templates_table.files)
     text = pa.array([templates.trimmed(page["text"][0].as_py(), lines)])
-    return of_text(view, extraction.to_count(page.drop_columns("text").append_column("text", text))[0].as_py(), url)
+    return _of_text(view, extraction.to_count(page.drop_columns("text").append_column("text", text))[0].as_py(), url)
 
 
-def of_corpus(view: View, other: View, progress: Progress) -> pa.Table:
+def of_page(view: Reader, page: pages.Page) -> Prediction:
+    """Score one of the corpus's pages."""
+    return _of_text(view, pages.counted_text(view, page), page.url)
+
+
+def of_corpus(view: Reader, other: Reader, progress: Progress) -> pa.Table:
     """Rows of `url`, `predicted` and `score` for another corpus's pages, read with the same text settings."""
-    from crawlscope.text import recounting
-
     other = other.changed(text=view.settings.text, stem=view.settings.stem)
-    steps, found = {step: other.get(step) for step in ("pages", "counts", "recounts")}, []
-    live = recounting.with_ids(steps["pages"].table("pages", ["url", "page", "content"]), steps["recounts"])
-    for counted in recounting.all_counted(steps):
+    recounts, found = other.get(Recounts), []
+    live = recounting.with_ids(other.get(LivePages).pages_table.read(["url", "page", "content"]), recounts)
+    for counted in recounting.all_counted(recounts, other.get(PackCounts)):
         rows = pc.index_in(live["counted"], pa.array(counted.ids()))
         here = live.filter(rows.is_valid())
         counts = counted.load().take(rows.drop_null().to_numpy())
@@ -99,30 +113,31 @@ def of_corpus(view: View, other: View, progress: Progress) -> pa.Table:
     return pa.concat_tables(found).sort_by([("score", "descending"), ("url", "ascending")])
 
 
-def _tested(view: View, share: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    classes, scores = view.get("classifier").arrays("test", "class", "score")
+def _tested(view: Reader, share: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    classes, scores = view.get(Classifier).test_table.arrays("class", "score")
     return classes, scores, metrics.even_weights(classes) if share == "even" else np.ones(len(classes))
 
 
-def curves(view: View, share: str) -> pa.Table:
+def curves(view: Reader, share: str) -> pa.Table:
     """A two-class model's rates on the test pages at each threshold, at the `natural` or the `even` share."""
     classes, scores, weights = _tested(view, share)
     return pa.table(metrics.curve(classes == 1, scores, weights))
 
 
-def at_threshold(view: View, share: str, threshold: float) -> dict[str, Any]:
+def at_threshold(view: Reader, share: str, threshold: float) -> metrics.Measures:
+    """A two-class model's measures on the test pages, were this its threshold."""
     classes, scores, weights = _tested(view, share)
     return metrics.at_threshold(classes, np.column_stack([1 - scores, scores]), weights, threshold)
 
 
-def mistakes(view: View, limit: int = 50) -> pa.Table:
+def mistakes(view: Reader, limit: int = 50) -> pa.Table:
     """The test pages that the classifier gets wrong, those it is surest of first."""
-    result = view.get("classifier")
+    result = view.get(Classifier)
     wrong = tables.select(
         """select page, list_extract(?, class + 1) as actual, list_extract(?, predicted + 1) as predicted, score
            from {test} t
            where t.class <> t.predicted order by if(? and t.predicted = 0, 1 - score, score) desc, page limit ?""",
-        [result.summary["names"], result.summary["names"], result.summary["binary"], limit or None],
-        test=result.files("test"),
+        [result.names, result.names, result.binary, limit or None],
+        test=result.test_table.files,
     )
     return pages.described(view, wrong, ("url", "title"))

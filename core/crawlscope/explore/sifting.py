@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 from crawlscope import urls
 from crawlscope.errors import InputError
 from crawlscope.explore import predictions
-from crawlscope.explore.view import View
+from crawlscope.explore.reader import Reader
+from crawlscope.models.classifier import Classifier
 from crawlscope.progress import Progress
 from crawlscope.sources import files
 from crawlscope.sources.client import Client
@@ -26,6 +27,8 @@ from crawlscope.store.origins import Batch, Source
 from crawlscope.store.skips import Skips
 from crawlscope.store.workspace import Store
 from crawlscope.tables import Row
+from crawlscope.text.captures import texts_of
+from crawlscope.text.tokeniser import tokenise
 
 PREVIEW_ACCEPTED, PREVIEW_SCORED = 50, 20_000
 
@@ -41,10 +44,7 @@ class Sifted:
     skipped: dict[str, int] = field(default_factory=dict)
 
 
-def _accepted(view: View, source: Source, tally: Sifted, progress: Progress, skips: Skips) -> Iterator[Batch]:
-    from crawlscope.text.captures import texts_of
-    from crawlscope.text.tokeniser import tokenise
-
+def _accepted(view: Reader, source: Source, tally: Sifted, progress: Progress, skips: Skips) -> Iterator[Batch]:
     for where, batch in source.read(skips):
         batch = batch.filter(batch["body"].is_valid()).combine_chunks()
         if not len(batch):
@@ -63,13 +63,13 @@ def _accepted(view: View, source: Source, tally: Sifted, progress: Progress, ski
         yield where, batch.take(pa.array(kept))
 
 
-def _tally(view: View) -> Sifted:
-    if not view.settings.positive:
+def _tally(view: Reader) -> Sifted:
+    if not view.settings.positive or (threshold := view.get(Classifier).threshold) is None:
         raise InputError("Choose a positive label, so that the classifier knows which pages to keep.")
-    return Sifted(view.get("classifier").summary["threshold"])
+    return Sifted(threshold)
 
 
-def preview(view: View, sources: Iterable[Source], progress: Progress) -> Sifted:
+def preview(view: Reader, sources: Iterable[Source], progress: Progress) -> Sifted:
     """Score the first pages, until there are 50 to show or 20,000 have been read. Nothing is stored."""
     tally, skips = _tally(view), Skips()
     for _ in itertools.chain.from_iterable(_accepted(view, source, tally, progress, skips) for source in sources):
@@ -79,12 +79,12 @@ def preview(view: View, sources: Iterable[Source], progress: Progress) -> Sifted
     return tally
 
 
-def sift(view: View, sources: Iterable[Source], into: Store, progress: Progress) -> Sifted:
+def sift(view: Reader, sources: Iterable[Source], into: Store, progress: Progress) -> Sifted:
     """One import for each file, so a run that was stopped carries on with the next."""
-    if into == view.graph.store:
+    if into == view.store:
         raise InputError("Name a new corpus for the accepted pages.")
-    tally, key = _tally(view), view.node("classifier").key
-    note = f"Accepted as {' + '.join(view.settings.positive)} by the classifier of {view.graph.store.name}"
+    tally, key = _tally(view), view.node(Classifier).key
+    note = f"Accepted as {' + '.join(view.settings.positive)} by the classifier of {view.store.name}"
     for source in sources:
         skips, before = Skips(), tally.accepted
         batches = _accepted(view, source, tally, progress, skips)

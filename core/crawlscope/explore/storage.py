@@ -1,13 +1,15 @@
 """What a corpus holds on disk: its imports, cached results and past runs."""
 
 from collections import Counter
+from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlscope import tables
+from crawlscope.runs import cache
 from crawlscope.runs.history import Run, past_runs
-from crawlscope.runs.steps import STEPS
+from crawlscope.runs.registry import STEPS
 from crawlscope.store import damage, times
 from crawlscope.store.snapshot import Import, Pack, Snapshot
 from crawlscope.store.workspace import Store, folder_bytes
@@ -16,8 +18,19 @@ from crawlscope.tables import Row
 _DAMAGED = "Its import.json is damaged. Restore that file, or undo the import."
 
 
-def space(store: Store) -> dict[str, float]:
+@dataclass(frozen=True)
+class Space:
     """`seen_mb` is the content of every capture, `distinct_mb` each content once, and `stored_mb` that on disk."""
+
+    imports: int
+    seen_mb: float
+    distinct_mb: float
+    stored_mb: float
+    results_mb: float
+    results_limit_mb: float
+
+
+def space(store: Store) -> Space:
     found = store.readable()
     sizes = {
         "seen_mb": sum(one.seen_bytes for one in found.imports),
@@ -25,7 +38,8 @@ def space(store: Store) -> dict[str, float]:
         "stored_mb": folder_bytes(store.folder / "imports"),
         "results_mb": folder_bytes(store.results),
     }
-    return {"imports": len(store.import_ids())} | {name: round(size / 1e6, 2) for name, size in sizes.items()}
+    megabytes = {name: round(size / 1e6, 2) for name, size in sizes.items()}
+    return Space(len(store.import_ids()), **megabytes, results_limit_mb=cache.limit_mb(store))
 
 
 def _content_bytes(pack: Pack, found: Snapshot) -> int:
@@ -74,14 +88,9 @@ def cached(store: Store) -> pa.Table:
     return pa.Table.from_pylist(rows, pa.schema({"step": pa.string(), "results": pa.int64(), "mb": pa.float64()}))
 
 
-def settings_text(run: Run) -> str:
-    shown = {name: " + ".join(value) if isinstance(value, tuple) else value for name, value in run.changed.items()}
-    return ", ".join(f"{name} = {value}" for name, value in shown.items()) or "defaults"
-
-
 def runs(store: Store) -> pa.Table:
     rows = [
-        {"run": run.id, "step": run.step, "made_at": run.made_at[:19].replace("T", " "), "settings": settings_text(run)}
+        {"run": run.id, "step": run.step, "made_at": run.made_at[:19].replace("T", " "), "settings": run.settings_text}
         | {name: run.scores.get(name) for name in ("f1", "roc_auc", "coherence", "fit_seconds")}
         | {"imports": ", ".join(map(str, run.imports)), "engine": run.engine}
         | {"version": run.version + (" (earlier)" if run.caveat else ""), "command": run.command(store)}
@@ -90,18 +99,15 @@ def runs(store: Store) -> pa.Table:
     return pa.Table.from_pylist(rows)
 
 
-def differences(a: Run, b: Run) -> list[dict[str, str]]:
+def differences(a: Run, b: Run) -> pa.Table:
     """Two runs side by side: their scores, and the settings and imports in which they differ."""
-    sides = [run.settings | {"imports": run.imports, "version": run.version} for run in (a, b)]
-    rows = [
-        {"what": name}
-        | {key: str(side.get(name, "")) for key, side in zip(("run_a", "run_b"), sides, strict=True)}
-        | {"change": ""}
-        for name in sides[0] | sides[1]
-        if sides[0].get(name) != sides[1].get(name) and (a.step == b.step or (name in sides[0] and name in sides[1]))
-    ]
+    first, second = (run.settings | {"imports": run.imports, "version": run.version} for run in (a, b))
+    rows = []
+    for name in first | second:
+        is_comparable = a.step == b.step or (name in first and name in second)
+        if is_comparable and first.get(name) != second.get(name):
+            rows.append((name, str(first.get(name, "")), str(second.get(name, "")), ""))
     for name in a.scores | b.scores:
-        first, second = (f"{run.scores[name]:.3f}" if name in run.scores else "" for run in (a, b))
-        change = f"{b.scores[name] - a.scores[name]:+.3f}" if first and second else ""
-        rows.append({"what": name, "run_a": first, "run_b": second, "change": change})
-    return rows
+        of_a, of_b = (f"{run.scores[name]:.3f}" if name in run.scores else "" for run in (a, b))
+        rows.append((name, of_a, of_b, f"{b.scores[name] - a.scores[name]:+.3f}" if of_a and of_b else ""))
+    return pa.Table.from_pylist([dict(zip(("what", "run_a", "run_b", "change"), row, strict=True)) for row in rows])

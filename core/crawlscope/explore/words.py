@@ -8,13 +8,23 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from crawlscope import tables
-from crawlscope.explore import pages, postings
-from crawlscope.explore.view import View
-from crawlscope.tables import Row
+from crawlscope.explore import pages, postings, texts
+from crawlscope.explore.reader import Reader
+from crawlscope.models.features import Features
+from crawlscope.text.catalog import Catalog
 from crawlscope.text.normalising import normalised
+from crawlscope.text.selection import Selection
+from crawlscope.text.totals import Totals
+from crawlscope.text.vocabulary import Vocabulary, length_needed
 
-STEPS = ("catalog", "selection", "bag", "totals", "vocabulary", "word_index")
 _AROUND_CHARS = 110
+
+
+@dataclass(frozen=True)
+class Counts:
+    sites: int
+    pages: int
+    count: int
 
 
 @dataclass(frozen=True)
@@ -22,34 +32,64 @@ class Word:
     """`reason` says why the word is outside the vocabulary, and `near` then has terms that are in it."""
 
     term: str
-    counts: Row | None
+    counts: Counts | None
     reason: str
     near: list[str]
 
 
-def containing(files: tables.Files, typed: str, limit: int = 0, signals: str = "") -> pa.Table:
-    """The rows of a table of terms, in its own order, whose term holds the text and that signal a class."""
-    sql = f"from {{terms}} where contains(term, lower(?)) {'and signals = ?' if signals else ''} limit ?"
-    return tables.select(sql, [normalised(typed).strip(), *[signals] * bool(signals), limit or None], terms=files)
+@dataclass(frozen=True)
+class Company:
+    """What goes with a term: related terms, `labels` (label, pages, share) and `sites` (site, pages)."""
+
+    related: list[str]
+    labels: pa.Table
+    sites: pa.Table
 
 
-def look_up(view: View, typed: str) -> Word:
-    terms = postings.terms_in(view, typed)
-    if not terms:
+@dataclass(frozen=True)
+class Use:
+    """A term on a page, with the text before and after it."""
+
+    url: str
+    before: str
+    word: str
+    after: str
+
+
+def terms(view: Reader, containing: str = "", limit: int = 0) -> pa.Table:
+    """The vocabulary, the most widespread term first. A limit of 0 gives all."""
+    sql = "from {terms} where contains(term, lower(?)) limit ?"
+    return tables.select(
+        sql, [normalised(containing).strip(), limit or None], terms=view.get(Vocabulary).terms_table.files
+    )
+
+
+def features(view: Reader, containing: str = "", signals: str = "", limit: int = 0) -> pa.Table:
+    """Terms by chi-square, for all classes or for the one that they signal. A limit of 0 gives all."""
+    return tables.select(
+        "from {terms} where contains(term, lower(?)) and ? in ('', signals) limit ?",
+        [normalised(containing).strip(), signals, limit or None],
+        terms=view.get(Features).features_table.files,
+    )
+
+
+def look_up(view: Reader, typed: str) -> Word:
+    """The term that a typed word stands for, with its counts."""
+    held = postings.terms_in(view, typed)
+    if not held:
         return Word(typed, None, "It holds no term. A term has letters; numbers and punctuation are not counted.", [])
-    term, settings, vocabulary = terms[0], view.settings, view.get("vocabulary").files("terms")
+    term, settings, vocabulary = held[0], view.settings, view.get(Vocabulary).terms_table.files
     sql = "select sites, pages, count from {terms} where term = ?"
-    counts = next(iter(tables.select(sql, [term], terms=view.get("totals").files("terms")).to_pylist()), None)
+    rows = tables.select(sql, [term], terms=view.get(Totals).terms_table.files).to_pylist()
+    counts = Counts(**rows[0]) if rows else None
     if len(tables.select(sql, [term], terms=vocabulary)):
         return Word(term, counts, "", [])
-    unit = view.get("selection").summary["unit"]
+    unit = view.get(Selection).unit
     if counts is None:
         reason = "No selected page holds it."
-    elif counts["sites"] < settings.min_sites:
-        reason = (
-            f"It is on {counts['sites']} {unit}{'s' * (counts['sites'] > 1)}, and the vocabulary needs "
-            f"{settings.min_sites}."
-        )
+    elif counts.sites < settings.min_sites:
+        units = unit if counts.sites == 1 else f"{unit}s"
+        reason = f"It is on {counts.sites} {units}, and the vocabulary needs {settings.min_sites}."
     elif len(term) < (needed := _length_needed(term, settings.min_length)):
         reason = f"It is shorter than {needed} characters."
     else:
@@ -64,12 +104,15 @@ def look_up(view: View, typed: str) -> Word:
 
 
 def _length_needed(term: str, min_length: int) -> int:
-    from crawlscope.text.vocabulary import length_needed
-
     return tables.select(f"select {length_needed(min_length)} from (select ? as term)", [term])[0][0].as_py()
 
 
-def related(view: View, term: str) -> list[str]:
+def company(view: Reader, term: str, limit: int = 15) -> Company:
+    """A term's related words, and the labels and sites whose pages hold it most."""
+    return Company(_related(view, term), *_spread(view, term, limit))
+
+
+def _related(view: Reader, term: str) -> list[str]:
     """The terms that most often share its pages, against how common they are."""
     strengths: Counter[str] = Counter()
     for row, _ in postings.entries(view, term):
@@ -77,12 +120,12 @@ def related(view: View, term: str) -> list[str]:
     return [other for other, _ in strengths.most_common(15)]
 
 
-def spread(view: View, term: str, limit: int = 15) -> tuple[pa.Table, pa.Table]:
+def _spread(view: Reader, term: str, limit: int) -> tuple[pa.Table, pa.Table]:
     """The labels with the highest share of pages that hold the term, and the sites with the most such pages."""
     holding = tables.select(
         "select site, labels from {catalog} semi join (from {members} semi join {found} using (example)) using (page)",
-        catalog=view.get("catalog").files("pages"),
-        members=view.get("selection").files("members"),
+        catalog=view.get(Catalog).pages_table.files,
+        members=view.get(Selection).members_table.files,
         found=postings.of_term(view, term),
     )
     by_label = tables.select(
@@ -92,7 +135,7 @@ def spread(view: View, term: str, limit: int = 15) -> tuple[pa.Table, pa.Table]:
            order by n / (pages + 20) desc, label limit ?""",
         [limit],
         holding=holding,
-        labels=view.get("catalog").files("labels"),
+        labels=view.get(Catalog).labels_table.files,
     )
     sql = "select site, count(*) as pages from {holding} where site is not null group by 1 order by 2 desc, 1 limit ?"
     return by_label, tables.select(sql, [limit], holding=holding)
@@ -124,11 +167,11 @@ def snippet(text: str, term: str) -> tuple[str, str, str]:
     return re.sub(r"\s+", " ", before), text[start:end], re.sub(r"\s+", " ", after)
 
 
-def in_context(view: View, term: str, limit: int = 8) -> list[Row]:
+def in_context(view: Reader, term: str, limit: int = 8) -> list[Use]:
     """The pages that use the term most, no two of them copies, each with a snippet."""
     best = postings.of_term(view, term).sort_by([("count", "descending")])[:limit]
-    rows = view.sorted("selection", "examples").take(best["example"].to_numpy(), ["page", "content"])
+    rows = view.get(Selection).examples_table.sorted.take(best["example"].to_numpy(), ["page", "content"])
     found = pages.described(
-        view, rows.append_column("text", pa.array(pages.counted_texts(view, rows), pa.string()))
+        view, rows.append_column("text", pa.array(texts.counted_texts(view, rows), pa.string()))
     ).to_pylist()
-    return [{"url": row["url"], "title": row["title"], "snippet": snippet(row["text"], term)} for row in found]
+    return [Use(row["url"], *snippet(row["text"], term)) for row in found]

@@ -7,15 +7,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlscope import tables, urls
-from crawlscope.engines.work import Job
 from crawlscope.results import part
+from crawlscope.steps import Task
 from crawlscope.store.snapshot import Pack
+from crawlscope.text.extraction import Extraction
 
 
-def read_partition(job: Job, source: Path | Pack, live: list[Path], out: Path) -> Path | None:
+def read_partition(task: Task, source: Path | Pack, live: list[Path], out: Path) -> Path | None:
     """For a capture file or a pack of HTML, write its `addresses` with their uses, and its `edges` between them."""
     sources, parents, targets, anchors = (
-        _from_html(job, source, live) if isinstance(source, Pack) else _from_lists(source, live)
+        _from_html(task, source, live) if isinstance(source, Pack) else _from_lists(source, live)
     )
     if not len(sources):
         return None
@@ -44,12 +45,12 @@ def _from_lists(path: Path, live: list[Path]) -> Links:
     return sources, parents, targets, flat
 
 
-def _from_html(job: Job, pack: Pack, live: list[Path]) -> Links:
+def _from_html(task: Task, pack: Pack, live: list[Path]) -> Links:
     wanted = tables.select(
         "select content, url from {live} where content between ? and ?", [pack.first, pack.last], live=live
     ).combine_chunks()
     extracted = tables.read(
-        part(job.inputs["extract"].packs[pack.id], "extracted"), ["content", "base", "hrefs", "anchors"]
+        Extraction.extracted_table.part(task[Extraction].packs[pack.id]), ["content", "base", "hrefs", "anchors"]
     )
     _, declared, hrefs, anchors = (
         column.combine_chunks()

@@ -1,12 +1,22 @@
 """What changed between two dates: pages, terms and links."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import pyarrow as pa
 
 from crawlscope import tables
-from crawlscope.engines.work import Job, Summary, Work
+from crawlscope.errors import InputError
+from crawlscope.links.ranks import Ranks
 from crawlscope.models.features import chi_square
-from crawlscope.results import part
+from crawlscope.results import Table
+from crawlscope.settings import Declared, Settings, setting
+from crawlscope.steps import Cost, Input, Inputs, S, Sizes, Step, Task, Work, own
+from crawlscope.text.counting import PackCounts
+from crawlscope.text.pages import LivePages
+from crawlscope.text.selection import Selection
+from crawlscope.text.totals import Totals
 from crawlscope.text.vocabulary import long_enough
 
 MIN_PAGES = 3
@@ -26,44 +36,85 @@ _LINKS = f"""
     where a.target is null or b.target is null order by change, target, referrer"""
 
 
-def build(work: Work) -> Summary:
-    summary = work.call(_compare_text) if "pages" in work.inputs else {}
-    if "ranks" in work.inputs:
-        old, new = work.inputs["earlier_ranks"], work.inputs["ranks"]
-        sources = {
-            "old": old.files("out"),
-            "old_nodes": old.files("nodes"),
-            "new": new.files("out"),
-            "new_nodes": new.files("nodes"),
-        }
-        summary |= _tally(work.query("links", _LINKS, **sources), "links")
-    return summary
+@dataclass(frozen=True)
+class ChangeSettings(Declared):
+    since: str | None = setting("", "changes", "Since", "The earlier of the two dates to compare.", none=True)
 
 
-def _tally(changes: tables.Files, what: str) -> Summary:
+@dataclass(frozen=True)
+class Changes(Step):
+    """The figures count each kind of change. They are None if the corpus has no text, or no links."""
+
+    name = "changes"
+    title = "Changes between dates"
+    own_settings = ChangeSettings
+    uses = ("min_length",)
+    fixes = (("lookback", None),)
+
+    pages: dict[str, int] | None
+    links: dict[str, int] | None
+
+    pages_table = Table(url="string", page="string", change="string")
+    terms_table = Table(term="string", change="string", share_before="double", share_after="double", chi2="double")
+    links_table = Table(target="string", referrer="string", change="string")
+
+    @classmethod
+    def inputs(cls, settings: Settings) -> Inputs:
+        since = own(ChangeSettings, settings).since
+        if since is None:
+            raise InputError("Give the earlier of the two dates to compare, with --since.")
+        found: Inputs = [Input(PackCounts, optional=True)]
+        for step in (LivePages, Selection, Totals, Ranks):
+            found += [Input(step, optional=True), Input(step, f"earlier_{step.name}", {"as_of": since}, optional=True)]
+        return found
+
+    @classmethod
+    def cost(cls, sizes: Sizes, settings: Settings) -> Cost:
+        return Cost(sizes.pages + sizes.links, queries=1)
+
+    @classmethod
+    def build(cls, work: Work) -> Self:
+        pages = work.call(_compare_text) if work.get(LivePages) else None
+        links = _compare_links(work) if work.get(Ranks) else None
+        return cls(work.out, pages=pages, links=links)
+
+
+def _earlier(task: Task, step: type[S]) -> S:
+    found = task.get(step, f"earlier_{step.name}")
+    assert found is not None  # A corpus that allows a step at one date allows it at all.
+    return found
+
+
+def _tally(changes: tables.Files) -> dict[str, int]:
     counted = tables.select("select change, count(*) as n from {changes} group by change order by 1", changes=changes)
-    return {what: dict(zip(*counted.to_pydict().values(), strict=True))}
+    return dict(zip(*counted.to_pydict().values(), strict=True))
 
 
-def _compare_text(job: Job) -> Summary:
-    inputs = job.inputs
+def _compare_links(work: Work) -> dict[str, int]:
+    sources: dict[str, tables.Files] = {}
+    for side, ranks in (("old", _earlier(work, Ranks)), ("new", work[Ranks])):
+        sources |= {side: ranks.out_table.files, f"{side}_nodes": ranks.nodes_table.files}
+    return _tally(work.query(Changes.links_table, _LINKS, **sources))
+
+
+def _compare_text(task: Task) -> dict[str, int]:
     pages = tables.select(
         _PAGES,
-        before=inputs["earlier_pages"].files("pages"),
-        after=inputs["pages"].files("pages"),
-        texts=inputs["counts"].files("texts"),
+        before=_earlier(task, LivePages).pages_table.files,
+        after=task[LivePages].pages_table.files,
+        texts=task[PackCounts].texts_table.files,
     )
-    tables.write(pages, part(job.out, "pages"))
+    tables.write(pages, Changes.pages_table.part(task.out))
     terms = tables.select(
         f"""select term, coalesce(a.pages, 0) as pages_before, coalesce(b.pages, 0) as pages_after
            from {{before}} a full join {{after}} b using (term)
-           where greatest(a.pages, b.pages) >= ? and {long_enough(job.settings.min_length)} order by term""",
+           where greatest(a.pages, b.pages) >= ? and {long_enough(task.settings.min_length)} order by term""",
         [MIN_PAGES],
-        before=inputs["earlier_totals"].files("terms"),
-        after=inputs["totals"].files("terms"),
+        before=_earlier(task, Totals).terms_table.files,
+        after=task[Totals].terms_table.files,
     )
     present = np.column_stack([terms["pages_before"], terms["pages_after"]])
-    sizes = np.array([inputs[name].summary["examples"] for name in ("earlier_selection", "selection")])
+    sizes = np.array([_earlier(task, Selection).examples, task[Selection].examples])
     statistic, higher = chi_square(present, sizes)
     moved = {
         "term": terms["term"],
@@ -72,5 +123,7 @@ def _compare_text(job: Job) -> Summary:
         "share_after": present[:, 1] / sizes[1],
         "chi2": statistic,
     }
-    tables.write(pa.table(moved).filter(statistic > 1e-9).sort_by([("chi2", "descending")]), part(job.out, "terms"))
-    return _tally([part(job.out, "pages")], "pages")
+    tables.write(
+        pa.table(moved).filter(statistic > 1e-9).sort_by([("chi2", "descending")]), Changes.terms_table.part(task.out)
+    )
+    return _tally([Changes.pages_table.part(task.out)])

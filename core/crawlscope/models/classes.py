@@ -1,35 +1,60 @@
 """Each example's class, and the split of whole sites into train, validation and test."""
 
 import itertools
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlscope import tables
-from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.errors import InputError, MissingDataError
 from crawlscope.kernels import kernel
 from crawlscope.models.metrics import TEST, TRAIN, VALIDATION
-from crawlscope.results import part
+from crawlscope.results import Table
+from crawlscope.settings import Settings
+from crawlscope.steps import Step, Task, Work
 from crawlscope.store import labels
-from crawlscope.text.selection import under
+from crawlscope.text.labels import PageLabels
+from crawlscope.text.selection import Selection, under
 
 HELD_OUT_SHARE = 0.1
 MAX_CLASSES = 500
 
 
-def build(work: Work) -> Summary:
-    return work.call(_assign)
+@dataclass(frozen=True)
+class Classes(Step):
+    """`class` is a place in `names`, or -1. With `binary`, class 1 is the positive one."""
+
+    name = "classes"
+    title = "Classes and split"
+    reads = (Selection, PageLabels)
+    uses = (*Settings.in_group("classes"), "split_seed")
+    requires = "labels"
+
+    names: list[str]
+    binary: bool
+    label_counts: dict[str, int]
+    unlabelled: int
+    in_several: int
+    split_note: str
+
+    classes_table = Table(example="int32", **{"class": "int32"}, part="int8")
+
+    @classmethod
+    def build(cls, work: Work) -> "Classes":
+        return work.call(_assign)
 
 
-def _assign(job: Job) -> Summary:
-    selection, settings = job.inputs["selection"], job.settings
-    n_examples = selection.summary["examples"]
-    page_labels = job.inputs["labels"]
-    _require_known(page_labels.table("labels", ["label"]), (*settings.positive, *settings.negative, *settings.exclude))
+def _assign(task: Task) -> Classes:
+    selection, settings = task[Selection], task.settings
+    n_examples = selection.examples
+    page_labels = task[PageLabels]
+    _require_known(
+        page_labels.labels_table.read(["label"]), (*settings.positive, *settings.negative, *settings.exclude)
+    )
     sql = "select example, label from {members} join {labels} using (page)"
-    rows = tables.select(sql, members=selection.files("members"), labels=page_labels.files("labels"))
+    rows = tables.select(sql, members=selection.members_table.files, labels=page_labels.labels_table.files)
 
     def having(chosen: tuple[str, ...]) -> np.ndarray:
         found = np.zeros(n_examples, bool)
@@ -50,21 +75,23 @@ def _assign(job: Job) -> Summary:
     if len(names) < 2 or not sizes.all():
         found = ", ".join(f"{name}: {size:,}" for name, size in zip(names, sizes, strict=True)) or "none"
         raise MissingDataError(f"Two classes are needed, and the selected pages have {found}. Label more pages.")
-    units, draws = selection.arrays("examples", "unit", "draw")
+    units, draws = selection.examples_table.arrays("unit", "draw")
     parts = split(classes, units, draws, settings.split_seed)
     tables.write(
-        {"example": np.arange(n_examples, dtype=np.int32), "class": classes, "part": parts}, part(job.out, "classes")
+        {"example": np.arange(n_examples, dtype=np.int32), "class": classes, "part": parts},
+        Classes.classes_table.part(task.out),
     )
     shares = np.bincount(classes[(parts == TEST) & (classes >= 0)], minlength=len(names)) / sizes
     off = [f"{name} {share:.0%}" for name, share in zip(names, shares, strict=True) if not 0.05 <= share <= 0.2]
-    return {
-        "names": names,
-        "binary": bool(settings.positive),
-        "label_counts": dict(zip(names, sizes.tolist(), strict=True)),
-        "unlabelled": int((classes < 0).sum()) - in_several,
-        "in_several": in_several,
-        "split_note": f"The test set cannot hold close to 10% of every class: {', '.join(off[:8])}." if off else "",
-    }
+    return Classes(
+        task.out,
+        names=names,
+        binary=bool(settings.positive),
+        label_counts=dict(zip(names, sizes.tolist(), strict=True)),
+        unlabelled=int((classes < 0).sum()) - in_several,
+        in_several=in_several,
+        split_note=f"The test set cannot hold close to 10% of every class: {', '.join(off[:8])}." if off else "",
+    )
 
 
 def _require_known(page_labels: pa.Table, chosen: tuple[str, ...]) -> None:

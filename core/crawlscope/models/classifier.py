@@ -1,37 +1,32 @@
 """The classifier in use: its models' scores, a threshold learned on validation sites, and metrics on test sites."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from crawlscope import tables
-from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.errors import MissingDataError
 from crawlscope.models import metrics
-from crawlscope.models.forest import Forest
-from crawlscope.models.linear import Linear
+from crawlscope.models.classes import Classes
 from crawlscope.models.metrics import TEST, VALIDATION
-from crawlscope.models.scoring import Model
+from crawlscope.models.scoring import Model, Scorer
 from crawlscope.progress import Progress
-from crawlscope.results import part
+from crawlscope.results import Table
+from crawlscope.settings import Settings
+from crawlscope.steps import Input, Inputs, Step, Task, Work
 from crawlscope.text.matrix import TermCounts
+from crawlscope.text.selection import UNFILTERED, Selection
 
 MAX_EXPLAINED = 2_048
-_MODELS: dict[str, type[Forest | Linear]] = {"forest": Forest, "linear": Linear}
+BLEND = "blend"
 
 
 @dataclass(frozen=True)
-class Classifier:
+class Ensemble:
     """The mean of one or two fitted models."""
 
-    models: list[Model]
-
-    @classmethod
-    def load(cls, folders: Mapping[str, Path]) -> "Classifier":
-        return cls([kind.load(folders[name]) for name, kind in _MODELS.items() if name in folders])
+    models: list[Scorer]
 
     def score(self, counts: TermCounts, pages: pa.Array, progress: Progress) -> np.ndarray:
         return np.mean([model.score(counts, pages, progress) for model in self.models], 0)
@@ -48,16 +43,72 @@ class Classifier:
         return self.score(counts, pa.array([page]), Progress())[0, of_class] - np.concatenate(falls)
 
 
-def build(work: Work) -> Summary:
-    return work.call(_judge)
+@dataclass(frozen=True)
+class Classifier(Step):
+    """The headline figures are those of `share`: the test pages as they come (`natural`), or in `even` classes.
+
+    `score` is the positive class's, or else the predicted one's.
+    """
+
+    name = "classifier"
+    title = "Classifier scores"
+    uses = ("model", "balance", "threshold")
+    fixes = UNFILTERED
+    run_scores = ("f1", "precision", "recall", "accuracy", "roc_auc", "pr_auc", "fit_seconds")
+    is_usual = True
+
+    f1: float
+    precision: float
+    recall: float
+    accuracy: float
+    roc_auc: float
+    pr_auc: float
+    model: str
+    share: str
+    threshold: float | None
+    test_pages: int
+    test_units: int
+    fit_seconds: float
+    predicted_counts: dict[str, int]
+    validation_f1: float
+    names: list[str]
+    binary: bool
+    label_counts: dict[str, int]
+    unlabelled: int
+    in_several: int
+    split_note: str
+    natural: metrics.Report
+    even: metrics.Report
+
+    scores_table = Table(example="int32", score="float32", predicted="int32", **{"class": "int32"}, part="int8")
+    test_table = Table(
+        example="int64", score="float32", predicted="int32", **{"class": "int32"}, part="int8", page="string"
+    )
+
+    @classmethod
+    def inputs(cls, settings: Settings) -> Inputs:
+        return [Selection, Classes, *map(Input, parts_of(settings.model))]
+
+    @classmethod
+    def build(cls, work: Work) -> "Classifier":
+        return work.call(_judge)
+
+    def at(self, share: str) -> metrics.Report:
+        """Every measure at the `natural` or the `even` share."""
+        return self.even if share == "even" else self.natural
 
 
-def _judge(job: Job) -> Summary:
-    settings, known = job.settings, job.inputs["classes"].summary
-    names, fitted = known["names"], [job.inputs[name] for name in _MODELS if name in job.inputs]
-    scores = np.mean([one.arrays("scores", "score")[0] for one in fitted], 0).reshape(-1, len(names))
-    classes, parts = job.inputs["classes"].arrays("classes", "class", "part")
-    (units,) = job.inputs["selection"].arrays("examples", "unit")
+def parts_of(model: str) -> tuple[str, ...]:
+    """The steps whose scores a choice of the setting `model` takes the mean of."""
+    return ("forest", "linear") if model == BLEND else (model,)
+
+
+def _judge(task: Task) -> Classifier:
+    settings, known = task.settings, task[Classes]
+    names, fitted = known.names, [one for one in task.inputs.values() if isinstance(one, Model)]
+    scores = np.mean([one.scores_table.arrays("score")[0] for one in fitted], 0).reshape(-1, len(names))
+    classes, parts = task[Classes].classes_table.arrays("class", "part")
+    (units,) = task[Selection].examples_table.arrays("unit")
     test, validation = (np.flatnonzero((parts == one) & (classes >= 0)) for one in (TEST, VALIDATION))
     if len(np.unique(classes[test])) < 2:
         raise MissingDataError(
@@ -66,30 +117,44 @@ def _judge(job: Job) -> Summary:
         )
     weights = metrics.even_weights(classes[validation]) if settings.balance else np.ones(len(validation))
     threshold = None
-    if known["binary"]:
+    if known.binary:
         threshold = settings.threshold or metrics.best_threshold(classes[validation], scores[validation, 1], weights)
     validation_f1 = metrics.at_threshold(classes[validation], scores[validation], weights, threshold)["f1"]
     predicted = metrics.predictions(scores, threshold)
-    shown = scores[:, 1] if known["binary"] else scores.max(1)
+    shown = scores[:, 1] if known.binary else scores.max(1)
     columns = {"score": shown, "predicted": predicted, "class": classes, "part": parts}
     tables.write(
-        {"example": np.arange(len(scores), dtype=np.int32)} | columns, part(job.out, "scores"), row_group_size=8_192
+        {"example": np.arange(len(scores), dtype=np.int32)} | columns,
+        Classifier.scores_table.part(task.out),
+        row_group_size=8_192,
     )
     tested = pa.table({"example": test} | {name: column[test] for name, column in columns.items()})
-    pages = job.inputs["selection"].table("examples", ["page"])["page"]
-    tables.write(tested.append_column("page", pages.take(test)), part(job.out, "test"))
+    pages = task[Selection].examples_table.read(["page"])["page"]
+    tables.write(tested.append_column("page", pages.take(test)), Classifier.test_table.part(task.out))
     shares = {"natural": np.ones(len(test)), "even": metrics.even_weights(classes[test])}
     reports = {
         share: metrics.report(classes[test], scores[test], weights, units[test], threshold)
         for share, weights in shares.items()
     }
     headline = "even" if settings.balance else "natural"
-    return (
-        {name: reports[headline][name] for name in ("f1", "precision", "recall", "accuracy", "roc_auc", "pr_auc")}
-        | {"model": settings.model, "share": headline, "threshold": threshold, "test_pages": len(test)}
-        | {"test_units": len(np.unique(units[test])), "fit_seconds": sum(one.summary["fit_seconds"] for one in fitted)}
-        | {"predicted_counts": dict(zip(names, np.bincount(predicted, minlength=len(names)).tolist(), strict=True))}
-        | {"validation_f1": validation_f1}
-        | known
-        | reports
+    shown_report = reports[headline]
+    return Classifier(
+        task.out,
+        f1=shown_report["f1"],
+        precision=shown_report["precision"],
+        recall=shown_report["recall"],
+        accuracy=shown_report["accuracy"],
+        roc_auc=shown_report["roc_auc"],
+        pr_auc=shown_report["pr_auc"],
+        model=settings.model,
+        share=headline,
+        threshold=threshold,
+        test_pages=len(test),
+        test_units=len(np.unique(units[test])),
+        fit_seconds=sum(one.fit_seconds for one in fitted),
+        predicted_counts=dict(zip(names, np.bincount(predicted, minlength=len(names)).tolist(), strict=True)),
+        validation_f1=validation_f1,
+        natural=reports["natural"],
+        even=reports["even"],
+        **known.summary,
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from scipy.special import digamma
+import scipy
 
 from crawlscope.engines.local import in_threads
 from crawlscope.models import lda_kernels
@@ -23,7 +23,7 @@ ROUNDS, INFERENCE_ROUNDS = 3, 8
 
 
 def _padded(values: np.ndarray, fill: float = 0.0) -> np.ndarray:
-    """A float32 copy with whole lanes in each row, which starts on a cache line."""
+    """A float32 copy with rows of a multiple of `WIDTH`, which starts on a cache line."""
     shape = (*values.shape[:-1], -(-values.shape[-1] // WIDTH) * WIDTH)
     buffer = np.full(np.prod(shape) + 16, fill, np.float32)
     skipped = -buffer.ctypes.data % 64 // 4
@@ -50,8 +50,8 @@ def _learned_alpha(page_counts: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     """A step of Minka's fixed point (2000) on expected counts, each taken as Poisson to say how likely it is not 0."""
     counts = page_counts.astype(np.float64)
     used = -np.expm1(-counts)
-    above = (used * (digamma(counts / used + alpha) - digamma(alpha))).sum(0)
-    below = (digamma(counts.sum(1) + alpha.sum()) - digamma(alpha.sum())).sum()
+    above = (used * (scipy.special.digamma(counts / used + alpha) - scipy.special.digamma(alpha))).sum(0)
+    below = (scipy.special.digamma(counts.sum(1) + alpha.sum()) - scipy.special.digamma(alpha.sum())).sum()
     return np.clip(alpha * above / max(below, 1e-9), 1e-3, 10)
 
 
@@ -61,10 +61,10 @@ def _even_cuts(lengths: np.ndarray, n_parts: int) -> list[int]:
 
 
 def fit(
-    counts: TermCounts, n_topics: int, passes: int, alpha: float, beta: float, seed: tuple[int, ...],
+    counts: TermCounts, n_topics: int, passes: int, alpha: float | None, beta: float, seed: tuple[int, ...],
     progress: Progress, start: TopicModel | None = None, elsewhere: np.ndarray | None = None,
 ) -> TopicModel:  # fmt: skip
-    """An `alpha` of 0 is learned. To refine `start` on one shard of many, give the others' tokens as `elsewhere`."""
+    """An `alpha` of None is learned. To refine `start` on one shard of many, give the others' tokens as `elsewhere`."""
     random = np.random.default_rng(seed)
     n_batches = max(1, min(MOST_BATCHES, len(counts.ids) // BATCH_PAIRS + 3, len(counts) // BATCH_PAGES))
     batches = [np.sort(rows) for rows in np.array_split(random.permutation(len(counts)), n_batches)]

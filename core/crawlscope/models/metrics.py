@@ -1,12 +1,27 @@
 """How good scores are: counts at a threshold, the measures made from them, and curves."""
 
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
 TRAIN, VALIDATION, TEST = range(3)
 PART_NAMES = ("train", "validation", "test")
 _RESAMPLES = 500
+
+
+class Measures(TypedDict):
+    precision: float
+    recall: float
+    f1: float
+    accuracy: float
+    confusion: list[list[float]]
+
+
+class Report(Measures):
+    roc_auc: float
+    pr_auc: float
+    intervals: dict[str, list[float]]
+    baseline: Measures
 
 
 def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
@@ -66,15 +81,19 @@ def _measures(hits: np.ndarray, truths: np.ndarray, calls: np.ndarray, binary: b
     return found | {"accuracy": _ratio(hits.sum(-1), truths.sum(-1))}
 
 
-def at_threshold(
-    classes: np.ndarray, scores: np.ndarray, weights: np.ndarray, threshold: float | None
-) -> dict[str, Any]:
+def at_threshold(classes: np.ndarray, scores: np.ndarray, weights: np.ndarray, threshold: float | None) -> Measures:
     """Precision, recall, F1, accuracy and the confusion matrix, whose rows are the true classes."""
     n_classes = scores.shape[1]
     cells = classes * n_classes + predictions(scores, threshold)
     confusion = np.bincount(cells, weights, n_classes**2).reshape(n_classes, n_classes)
     found = _measures(confusion.diagonal(), confusion.sum(1), confusion.sum(0), threshold is not None)
-    return {name: float(value) for name, value in found.items()} | {"confusion": confusion.round(1).tolist()}
+    return Measures(
+        precision=float(found["precision"]),
+        recall=float(found["recall"]),
+        f1=float(found["f1"]),
+        accuracy=float(found["accuracy"]),
+        confusion=confusion.astype(float).round(1).tolist(),
+    )
 
 
 def intervals(
@@ -98,13 +117,14 @@ def intervals(
 
 def report(
     classes: np.ndarray, scores: np.ndarray, weights: np.ndarray, units: np.ndarray, threshold: float | None
-) -> dict[str, Any]:
+) -> Report:
     """Every measure of one scoring pass. The baseline always answers the class with the most weight."""
     n_classes, binary = scores.shape[1], threshold is not None
     judged = [1] if binary else np.unique(classes)
     roc, average_precision = np.mean([areas(curve(classes == one, scores[:, one], weights)) for one in judged], 0)
     majority = np.eye(n_classes)[np.full(len(classes), np.bincount(classes, weights).round(6).argmax())]
-    return at_threshold(classes, scores, weights, threshold) | {
+    return {
+        **at_threshold(classes, scores, weights, threshold),
         "roc_auc": float(roc),
         "pr_auc": float(average_precision),
         "intervals": intervals(classes, predictions(scores, threshold), weights, units, n_classes, binary),

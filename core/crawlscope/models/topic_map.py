@@ -5,16 +5,18 @@ the two.
 """
 
 import json
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import entr
+import scipy
 
 from crawlscope import tables
 from crawlscope.engines.local import in_threads
-from crawlscope.engines.work import Job, Summary, Work
-from crawlscope.models.topic_model import TopicModel
-from crawlscope.results import part
+from crawlscope.models.topics import Topics
+from crawlscope.results import Table
+from crawlscope.settings import Settings
+from crawlscope.steps import Cost, Sizes, Step, Task, Work
 
 N_SHOWN = 30
 LAMBDA_STEP = 0.05
@@ -23,7 +25,7 @@ LAMBDA_STEP = 0.05
 def coordinates(weights: np.ndarray) -> np.ndarray:
     """(topics, 2): classical scaling of the Jensen-Shannon divergences between topics."""
     narrow = np.maximum(weights, 1e-30).astype(np.float32)
-    own = entr(narrow).sum(1, dtype=np.float64)
+    own = scipy.special.entr(narrow).sum(1, dtype=np.float64)
 
     def to_earlier(topic: int) -> np.ndarray:
         mixed = (narrow[:topic] + narrow[topic]) / 2
@@ -91,12 +93,28 @@ def prepare(terms: list[str], weights: np.ndarray, tokens: np.ndarray) -> dict[s
     }
 
 
-def build(work: Work) -> Summary:
-    return work.call(_write)
+@dataclass(frozen=True)
+class TopicMap(Step):
+    name = "topic_map"
+    title = "Topic map"
+    reads = (Topics,)
+    is_usual = True
+
+    map_table = Table(json="string")
+
+    @classmethod
+    def cost(cls, sizes: Sizes, settings: Settings) -> Cost:
+        return Cost(0.1)
+
+    @classmethod
+    def build(cls, work: Work) -> "TopicMap":
+        return work.call(_write)
 
 
-def _write(job: Job) -> Summary:
-    model = TopicModel.load(job.inputs["topics"].folder)
+def _write(task: Task) -> TopicMap:
+    model = task[Topics].model
     data = prepare(model.terms.to_pylist(), model.weights, model.counts.sum(0, dtype=np.float64))
-    tables.write({"json": [json.dumps(data, separators=(",", ":"))]}, part(job.out, "map"), write_statistics=False)
-    return {}
+    tables.write(
+        {"json": [json.dumps(data, separators=(",", ":"))]}, TopicMap.map_table.part(task.out), write_statistics=False
+    )
+    return TopicMap(task.out)

@@ -1,34 +1,54 @@
 """Where each topic lives: its share in each label and class, and its typical pages and sites."""
 
-from pathlib import Path
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
+import scipy
 
 from crawlscope import tables
-from crawlscope.engines.work import Job, Summary, Work
-from crawlscope.results import part
+from crawlscope.models.classes import Classes
+from crawlscope.models.topics import Topics
+from crawlscope.results import Table
+from crawlscope.settings import Settings
+from crawlscope.steps import Inputs, Step, Task, Work
+from crawlscope.text.labels import PageLabels
+from crawlscope.text.selection import Selection
 
 N_TYPICAL = 50
 N_LABELS = 40
 
 
-def read_mixtures(files: list[Path], n_topics: int) -> np.ndarray:
-    """(examples, topics)."""
-    return np.column_stack(tables.read_arrays(files, *(f"t{topic + 1}" for topic in range(n_topics))))
+@dataclass(frozen=True)
+class TopicProfile(Step):
+    """With a positive label, `contrast` sets its class against the rest, and `names` names the two."""
 
+    name = "topic_profile"
+    title = "Topics by label and site"
+    is_usual = True
 
-def build(work: Work) -> Summary:
-    return work.call(_profile)
+    names: list[str] = field(default_factory=list)
+
+    pages_table = Table(topic="int64", page="string", share="float32")
+    sites_table = Table(topic="int64", site="string", pages="int64", share="double")
+    labels_table = Table(topic="int64", label="string", pages="int64", share="double")
+    contrast_table = Table(topic="int64", share_in_class="double", share_in_rest="double", difference="double")
+
+    @classmethod
+    def inputs(cls, settings: Settings) -> Inputs:
+        return [Topics, Selection, PageLabels, Classes] if settings.positive else [Topics, Selection, PageLabels]
+
+    @classmethod
+    def build(cls, work: Work) -> "TopicProfile":
+        return work.call(_profile)
 
 
 def _sums(
     groups: np.ndarray, examples: np.ndarray, mixtures: np.ndarray, n_groups: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each group's examples, and their mixtures added up."""
-    members = sparse.csr_array((np.ones(len(groups), np.float32), (groups, examples)), (n_groups, len(mixtures)))
+    members = scipy.sparse.csr_array((np.ones(len(groups), np.float32), (groups, examples)), (n_groups, len(mixtures)))
     return np.bincount(groups, minlength=n_groups), members @ mixtures
 
 
@@ -40,17 +60,18 @@ def _leaders(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(rows), np.repeat(np.arange(scores.shape[1]), n_best)
 
 
-def _profile(job: Job) -> Summary:
-    topics, selection = job.inputs["topics"], job.inputs["selection"]
-    n_topics = topics.summary["topics"]
-    mixtures = read_mixtures(topics.files("mixtures"), n_topics)
-    examples = selection.table("examples", ["page", "site"])
+def _profile(task: Task) -> TopicProfile:
+    topics, selection = task[Topics], task[Selection]
+    n_topics = topics.topics
+    mixtures = topics.mixtures()
+    examples = selection.examples_table.read(["page", "site"])
 
     # A short page is easily all one topic, so typical pages must also have some length.
-    (tokens,) = topics.arrays("mixtures", "tokens")
+    (tokens,) = topics.mixtures_table.arrays("tokens")
     rows, of = _leaders(mixtures * (tokens / (tokens + 20.0)).astype(np.float32)[:, None])
     tables.write(
-        {"topic": of + 1, "page": examples["page"].take(rows), "share": mixtures[rows, of]}, part(job.out, "pages")
+        {"topic": of + 1, "page": examples["page"].take(rows), "share": mixtures[rows, of]},
+        TopicProfile.pages_table.part(task.out),
     )
 
     sites = examples["site"].combine_chunks().dictionary_encode()
@@ -58,12 +79,12 @@ def _profile(job: Job) -> Summary:
     sizes, sums = _sums(numbers[numbers >= 0], np.flatnonzero(numbers >= 0), mixtures, len(sites.dictionary))
     rows, of = _leaders(sums / (sizes[:, None] + 2))
     columns = {"site": sites.dictionary.take(rows), "pages": sizes[rows], "share": sums[rows, of] / sizes[rows]}
-    tables.write({"topic": of + 1} | columns, part(job.out, "sites"))
+    tables.write({"topic": of + 1} | columns, TopicProfile.sites_table.part(task.out))
 
     labelled = tables.select(
         "select distinct example, label from {members} join {labels} using (page) order by all",
-        members=selection.files("members"),
-        labels=job.inputs["labels"].files("labels"),
+        members=selection.members_table.files,
+        labels=task[PageLabels].labels_table.files,
     )
     if len(pc.unique(labelled["label"])) > N_LABELS:
         labelled = tables.select(
@@ -74,11 +95,11 @@ def _profile(job: Job) -> Summary:
     largest = np.argsort(-sizes, kind="stable")[:N_LABELS]
     rows, of = np.repeat(largest, n_topics), np.tile(np.arange(n_topics), len(largest))
     columns = {"label": names.dictionary.take(rows), "pages": sizes[rows], "share": sums[rows, of] / sizes[rows]}
-    tables.write({"topic": of + 1} | columns, part(job.out, "labels"))
+    tables.write({"topic": of + 1} | columns, TopicProfile.labels_table.part(task.out))
 
-    if "classes" not in job.inputs:
-        return {}
-    (classes,) = job.inputs["classes"].arrays("classes", "class")
+    if task.get(Classes) is None:
+        return TopicProfile(task.out)
+    (classes,) = task[Classes].classes_table.arrays("class")
     rest, chosen = (mixtures[classes == one].mean(0, dtype=np.float64) for one in (0, 1))
     contrast = {
         "topic": np.arange(n_topics) + 1,
@@ -86,5 +107,5 @@ def _profile(job: Job) -> Summary:
         "share_in_rest": rest,
         "difference": chosen - rest,
     }
-    tables.write(pa.table(contrast).sort_by([("difference", "descending")]), part(job.out, "contrast"))
-    return {"names": job.inputs["classes"].summary["names"]}
+    tables.write(pa.table(contrast).sort_by([("difference", "descending")]), TopicProfile.contrast_table.part(task.out))
+    return TopicProfile(task.out, names=task[Classes].names)

@@ -11,16 +11,16 @@ from crawlscope.engines.local import LocalEngine
 from crawlscope.progress import Progress, n_cores
 from crawlscope.runs import runner
 from crawlscope.runs.graph import Node
-from crawlscope.runs.steps import STEPS
-from crawlscope.settings import Settings
+from crawlscope.runs.registry import AllSettings
 from crawlscope.store.snapshot import Pack, Snapshot
 from crawlscope.store.workspace import Store
+from crawlscope.text.extraction import Extraction
 
 
 @contextmanager
 def extracting(store: Store, config: EngineConfig, progress: Progress) -> Iterator[Callable[[Pack], None]]:
     """Yields what to call with each full pack. A pack that fails here is left to the step itself."""
-    node = Node(STEPS["extract"], Settings(), Snapshot(()), {}, store, Snapshot(()))
+    node = Node(Extraction, AllSettings(), Snapshot(()), {}, store, Snapshot(()))
     pool, offered = ThreadPoolExecutor(max(1, n_cores() - 1)), dict[Pack, Future[None]]()
 
     def extract(packs: list[Pack]) -> None:
@@ -30,7 +30,7 @@ def extracting(store: Store, config: EngineConfig, progress: Progress) -> Iterat
         runner.build_packs(node, packs, engine, progress)
 
     def offer(pack: Pack) -> None:
-        if pack.kind in node.step.pack_kinds and n_cores() > 1 and not config.is_cluster:
+        if pack.kind in Extraction.pack_kinds and n_cores() > 1 and not config.is_cluster:
             offered[pack] = pool.submit(extract, [pack])
 
     try:

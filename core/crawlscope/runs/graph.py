@@ -1,22 +1,26 @@
 """A step with its settings and data pinned, and the cache key that follows from them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+import importlib.metadata
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
 
-from crawlscope import results
+import crawlscope
 from crawlscope.errors import InputError, MissingDataError
-from crawlscope.results import Result
-from crawlscope.runs.steps import DATE, STEPS, Need, Step
-from crawlscope.settings import Settings
+from crawlscope.runs.registry import step_named
+from crawlscope.settings import DATE, Settings
+from crawlscope.steps import Input, PackStep, Step
 from crawlscope.store.as_of import Window
 from crawlscope.store.snapshot import Pack, Snapshot
 from crawlscope.store.workspace import Store
 from crawlscope.tables import digest
 
+COMMON_LIBRARIES = ("duckdb", "numba", "numpy", "pyarrow", "scipy", "xxhash")
 LACKING = {
     "text": "This corpus has no text. Import pages: a WARC, a folder of HTML, or a table with a text or html column.",
     "labels": "This corpus has no labels. Import a table with url and label columns, label pages by rule or from a "
@@ -25,9 +29,14 @@ LACKING = {
 }
 
 
+@cache
+def version_of(library: str) -> str:
+    return importlib.metadata.version(library)
+
+
 @dataclass(frozen=True, eq=False)
 class Node:
-    step: Step
+    step: type[Step]
     settings: Settings
     snapshot: Snapshot  # Only the imports that the step reads.
     inputs: dict[str, "Node"]
@@ -36,63 +45,75 @@ class Node:
 
     @cached_property
     def window(self) -> Window:
-        uses = self.step.uses
-        lookback = self.settings.lookback if "lookback" in uses else 0
-        return Window.of(self.snapshot, self.settings.as_of, lookback) if "as_of" in uses else Window()
+        if "as_of" not in self.step.uses:
+            return Window()
+        lookback = self.settings.lookback if "lookback" in self.step.uses else None
+        return Window.of(self.snapshot, self.settings.as_of, lookback)
 
     @property
     def declared(self) -> Settings:
         """The settings that the step may read. Any other raises, as it would be missing from the key."""
-        names = [name for name in self.step.uses if name not in DATE]
+        names = [name for name in self.step.setting_names() if name not in DATE]
         return cast(Settings, SimpleNamespace(**{name: getattr(self.settings, name) for name in names}))
 
     @cached_property
-    def packs(self) -> list[Pack]:
-        return [pack for pack in self.snapshot.packs if pack.kind in self.step.pack_kinds]
-
     def _recipe(self) -> list[Any]:
-        return [self.step.name, self.step.version, vars(self.declared), self.window.start, self.window.end]
+        """All that shapes the result, other than its data and its inputs."""
+        libraries = [version_of(library) for library in (*COMMON_LIBRARIES, *self.step.libraries)]
+        versions = [crawlscope.__version__, self.step.version, unicodedata.unidata_version, *libraries]
+        return [self.step.name, versions, vars(self.declared), self.window.start, self.window.end]
+
+    @cached_property
+    def pack_folders(self) -> dict[Pack, Path]:
+        """For a step that is cached for each pack, where each pack's result lies."""
+        kinds = self.step.pack_kinds if issubclass(self.step, PackStep) else ()
+        return {pack: self.pack_folder(pack) for pack in self.snapshot.packs if pack.kind in kinds}
 
     def pack_folder(self, pack: Pack) -> Path:
-        earlier = [node.pack_folder(pack).name for node in self.inputs.values() if pack.kind in node.step.pack_kinds]
-        return self.store.results / f"{self.step.name}-{digest([self._recipe(), pack.id, earlier])}"
+        earlier = [node.pack_folders[pack].name for node in self.inputs.values() if pack in node.pack_folders]
+        return self.store.results / f"{self.step.name}-{digest([self._recipe, pack.id, earlier])}"
 
     @cached_property
     def key(self) -> str:
-        if self.step.pack_kinds:
-            return f"{self.step.name}-{digest([self.pack_folder(pack).name for pack in self.packs])}"
+        if issubclass(self.step, PackStep):
+            return f"{self.step.name}-{digest([folder.name for folder in self.pack_folders.values()])}"
         inputs = [(name, node.key) for name, node in self.inputs.items()]
-        return f"{self.step.name}-{digest([self._recipe(), self.snapshot.ids, inputs])}"
+        return f"{self.step.name}-{digest([self._recipe, self.snapshot.ids, inputs])}"
 
     @property
     def folder(self) -> Path:
         return self.store.results / self.key
 
-    def missing_packs(self) -> list[Pack]:
-        return [pack for pack in self.packs if results.load(self.pack_folder(pack)) is None]
+    @property
+    def folders(self) -> list[Path]:
+        """All that its result takes up in the cache."""
+        return list(self.pack_folders.values()) if issubclass(self.step, PackStep) else [self.folder]
 
-    def cached(self) -> Result | None:
-        """The finished result, or None. For a step cached by pack, the summary adds up the packs' counts."""
-        if not self.step.pack_kinds:
-            return results.load(self.folder)
-        folders, summary, engine, seconds = {}, dict[str, int](), "local", 0.0
-        for pack in self.packs:
-            if (found := results.load(self.pack_folder(pack))) is None:
+    def missing_packs(self) -> list[Pack]:
+        return [pack for pack, folder in self.pack_folders.items() if self.step.load(folder) is None]
+
+    def cached(self) -> Step | None:
+        """The finished result, or None."""
+        if not issubclass(self.step, PackStep):
+            return self.step.load(self.folder)
+        parts = {}
+        for pack, folder in self.pack_folders.items():
+            if (found := self.step.load(folder)) is None:
                 return None
-            folders[pack.id], engine, seconds = found.folder, found.engine, seconds + found.seconds
-            for name, count in found.summary.items():
-                summary[name] = summary.get(name, 0) + count
-        return Result(self.folder, summary, engine, seconds, folders)
+            parts[pack.id] = found
+        whole = self.step(self.folder, engine="local", packs={pack: one.folder for pack, one in parts.items()})
+        return _added_up(whole, list(parts.values())) if parts else whole
 
     @property
-    def reads(self) -> list[str]:
+    def imports_read(self) -> list[str]:
         """The ids of the imports whose files this node and those before it read."""
-        snapshots = [node.snapshot for node in self.walk(set())]
+        snapshots = [node.snapshot for node in self.walk()]
         ids = {one for snapshot in snapshots for one in snapshot.ids}
         return sorted(ids | {pack.written_by for snapshot in snapshots for pack in snapshot.packs})
 
-    def walk(self, seen: set[str]) -> Iterator["Node"]:
-        """This node and all before it, inputs first, leaving out keys already seen."""
+    def walk(self, seen: set[str] | None = None) -> Iterator["Node"]:
+        """This node and all before it, inputs first, leaving out the keys already `seen`."""
+        seen = set() if seen is None else seen
         if self.key not in seen:
             seen.add(self.key)
             for node in self.inputs.values():
@@ -100,48 +121,46 @@ class Node:
             yield self
 
 
+def _added_up(whole: Step, parts: Sequence[Step]) -> Step:
+    """A result with the sums of its packs' figures, each a count or a dictionary of counts."""
+    figures: dict[str, Any] = {}
+    for name, nothing in whole.summary.items():
+        values = [getattr(one, name) for one in parts]
+        figures[name] = dict(sum(map(Counter, values), Counter())) if isinstance(nothing, dict) else sum(values)
+    return replace(whole, engine=parts[-1].engine, seconds=sum(one.seconds for one in parts), **figures)
+
+
 class Graph:
     """Makes nodes over one snapshot, each only once."""
 
     def __init__(self, store: Store, snapshot: Snapshot) -> None:
         self.store, self.snapshot = store, snapshot
-        self._nodes: dict[tuple[str, Settings], Node] = {}
+        self._nodes: dict[tuple[type[Step], Settings], Node] = {}
 
-    def has(self, what: str) -> bool:
-        return any(what in one.facets for one in self.snapshot.imports)
+    def node(self, step: type[Step] | str, settings: Settings) -> Node:
+        step = step_named(step)
+        if step.fixes:
+            settings = settings.replace(**dict(step.fixes))
+        if (step, settings) not in self._nodes:
+            self._nodes[step, settings] = self._make(step, settings)
+        return self._nodes[step, settings]
 
-    def node(self, name: str, settings: Settings) -> Node:
-        if name not in STEPS:
-            raise InputError(f"There is no step {name!r}. The steps are: {', '.join(STEPS)}.")
-        step = STEPS[name]
-        settings = settings.replace(**step.fixes) if step.fixes else settings
-        if (name, settings) not in self._nodes:
-            self._nodes[name, settings] = self._make(step, settings)
-        return self._nodes[name, settings]
-
-    def _make(self, step: Step, settings: Settings) -> Node:
+    def _make(self, step: type[Step], settings: Settings) -> Node:
         if not self.snapshot.imports:
             raise MissingDataError(f"The corpus {self.store.name!r} is empty. Import some pages or links first.")
-        if "label_column" in step.uses and settings.label_column not in ("", *self.snapshot.columns):
+        if "label_column" in step.uses and settings.label_column not in (None, *self.snapshot.columns):
             known = ", ".join(self.snapshot.columns) or "none"
             raise InputError(f"No import has a column {settings.label_column!r}. The extra columns are: {known}.")
         inputs = {}
-        for need in filter(None, step.needs(settings)):
-            need = need if isinstance(need, Need) else Need(str(need))
+        for listed in step.inputs(settings):
+            wanted = listed if isinstance(listed, Input) else Input(listed)
             try:
-                changed = settings.replace(**need.changes) if need.changes else settings
-                inputs[need.alias or need.step] = self.node(need.step, changed)
+                node = self.node(wanted.step, settings.replace(**wanted.changes) if wanted.changes else settings)
+                inputs[wanted.alias or node.step.name] = node
             except MissingDataError:
-                if not need.optional:
+                if not wanted.optional:
                     raise
-        if step.requires and not self.has(step.requires):
+        if step.requires and not any(step.requires in one.facets for one in self.snapshot.imports):
             raise MissingDataError(LACKING[step.requires])
-        facet = "text" if step.pack_kinds else step.facet
-        return Node(
-            step,
-            settings,
-            self.snapshot.only(facet) if facet else Snapshot(()),
-            inputs,
-            self.store,
-            self.snapshot,
-        )
+        read = self.snapshot.only(step.facet) if step.facet else Snapshot(())
+        return Node(step, settings, read, inputs, self.store, self.snapshot)

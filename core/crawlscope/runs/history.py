@@ -9,9 +9,9 @@ from typing import Any
 import crawlscope
 from crawlscope import tables
 from crawlscope.errors import InputError
-from crawlscope.results import Result
 from crawlscope.runs.graph import Node
-from crawlscope.settings import Settings
+from crawlscope.runs.registry import AllSettings
+from crawlscope.steps import Step
 from crawlscope.store.workspace import Store
 
 
@@ -39,7 +39,12 @@ class Run:
 
     @property
     def changed(self) -> dict[str, Any]:
-        return Settings.restored(self.settings).changed()
+        return AllSettings.restored(self.settings).changed()
+
+    @property
+    def settings_text(self) -> str:
+        shown = {name: " + ".join(value) if isinstance(value, tuple) else value for name, value in self.changed.items()}
+        return ", ".join(f"{name} = {value}" for name, value in shown.items()) or "defaults"
 
     def command(self, store: Store) -> str:
         """The command that gives this result again, whatever has been imported since."""
@@ -54,15 +59,15 @@ class Run:
         return shlex.join(words)
 
 
-def record(node: Node, result: Result) -> None:
-    used = {name for one in node.walk(set()) for name in one.step.uses}
+def record(node: Node, result: Step) -> None:
+    used = {name for one in node.walk() for name in one.step.setting_names()}
     run = Run(
         id=node.key.rpartition("-")[2][:8],
         step=node.step.name,
         made_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
-        settings={name: value for name, value in asdict(node.settings).items() if name in used},
+        settings={name: value for name, value in node.settings.spelled().items() if name in used},
         imports=node.pinned.numbers,
-        scores={name: result.summary[name] for name in node.step.scores},
+        scores={name: result.summary[name] for name in node.step.run_scores},
         engine=result.engine,
         seconds=result.seconds,
         version=crawlscope.__version__,

@@ -5,16 +5,18 @@ import subprocess
 import sys
 import threading
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from filelock import FileLock, Timeout
 
 from crawlscope import tables
 from crawlscope.errors import CrawlscopeError
 from crawlscope.tables import digest
 
+ROWS_FILE = "rows.parquet"
 JOBS_KEPT = 60
 STOP_SECONDS = 30
 ACTIVE = ("queued", "running")
@@ -23,8 +25,8 @@ _workers: dict[Path, "subprocess.Popen[bytes]"] = {}
 
 
 @dataclass
-class Ticket:
-    """A job. `action` names what the worker does, and `status` is queued, running, done, failed or cancelled."""
+class Job:
+    """`action` names what the worker does, and `status` is queued, running, done, failed or cancelled."""
 
     folder: Path
     title: str
@@ -48,6 +50,25 @@ class Ticket:
     def cancel(self) -> None:
         (self.folder / "cancel").touch()
 
+    def drop(self) -> None:
+        """Cancel a job whose result is no longer wanted. Unlike one that the user cancelled, it may start again."""
+        if (now := read(self.folder)) and now.is_active:
+            (self.folder / "dropped").touch()
+            self.cancel()
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in ACTIVE
+
+    def refreshed(self) -> "Job":
+        """The job as it stands now. If its worker has died, a fresh one is started."""
+        ensure_worker(self.folder.parents[1])
+        return read(self.folder) or replace(self, status="cancelled")
+
+    def rows(self) -> pa.Table:
+        """The table that the job gave, if it gives one."""
+        return tables.read(self.folder / ROWS_FILE)
+
     def seconds_since_cancel(self) -> float:
         try:
             return time.time() - (self.folder / "cancel").stat().st_mtime
@@ -69,76 +90,76 @@ class Ticket:
         )
 
 
-def read(folder: Path) -> Ticket | None:
+def read(folder: Path) -> Job | None:
     try:
-        ticket = Ticket(folder, **tables.read_json(folder / "job.json"))
+        job = Job(folder, **tables.read_json(folder / "job.json"))
     except FileNotFoundError:
         return None
-    if ticket.status == "queued" and (folder / "cancel").exists():
-        ticket.status = "cancelled"
-    return ticket
+    if job.status == "queued" and (folder / "cancel").exists():
+        job.status = "cancelled"
+    return job
 
 
-def listing(workspace: Path) -> list[Ticket]:
+def listing(workspace: Path) -> list[Job]:
     """Newest first."""
     found = filter(None, map(read, workspace.glob("jobs/job-*")))
-    return sorted(found, key=lambda ticket: -ticket.submitted)
+    return sorted(found, key=lambda job: -job.submitted)
 
 
 def folder_for(workspace: Path, identity: Any) -> Path:
     return workspace / "jobs" / f"job-{digest(identity)}"
 
 
-def submit(folder: Path, title: str, corpus: str, action: str, arguments: dict[str, Any]) -> Ticket:
+def submit(folder: Path, title: str, corpus: str, action: str, arguments: dict[str, Any]) -> Job:
     """Queue a job, unless the same one is already waiting or running."""
     workspace = folder.parents[1]
     (workspace / "jobs" / "queue").mkdir(parents=True, exist_ok=True)
     with FileLock(workspace / "jobs" / "submit.lock"):
-        if (ticket := read(folder)) is None or ticket.status not in ACTIVE:
+        if (job := read(folder)) is None or job.status not in ACTIVE:
             shutil.rmtree(folder, ignore_errors=True)
-            ticket = Ticket(folder, title, corpus, action, arguments, time.time())
-            ticket.save()
+            job = Job(folder, title, corpus, action, arguments, time.time())
+            job.save()
             (workspace / "jobs" / "queue" / folder.name).touch()
     ensure_worker(workspace)
-    return ticket
+    return job
 
 
-def waiting(workspace: Path) -> list[Ticket]:
+def waiting(workspace: Path) -> list[Job]:
     """The jobs that the worker has yet to finish, oldest first."""
     found = filter(None, (read(workspace / "jobs" / mark.name) for mark in workspace.glob("jobs/queue/job-*")))
-    return sorted(found, key=lambda ticket: ticket.submitted)
+    return sorted(found, key=lambda job: job.submitted)
 
 
-def finish(ticket: Ticket, status: str, error: str = "") -> None:
-    if uploads := ticket.arguments.get("uploads"):  # A folder that is the job's to remove.
+def finish(job: Job, status: str, error: str = "") -> None:
+    if uploads := job.arguments.get("uploads"):  # A folder that is the job's to remove.
         shutil.rmtree(uploads, ignore_errors=True)
-    with FileLock(ticket.folder.parent / "submit.lock"):
-        ticket.status, ticket.error = status, error
-        ticket.save()
-        (ticket.folder.parent / "queue" / ticket.folder.name).unlink(missing_ok=True)
+    with FileLock(job.folder.parent / "submit.lock"):
+        job.status, job.error = status, error
+        job.save()
+        (job.folder.parent / "queue" / job.folder.name).unlink(missing_ok=True)
 
 
 def stop_all(workspace: Path, corpus: str) -> None:
     """Cancel the jobs that read or fill a corpus, and wait until none of them runs."""
 
-    def active() -> list[Ticket]:
-        return [ticket for ticket in waiting(workspace) if ticket.status in ACTIVE and ticket.touches(corpus)]
+    def active() -> list[Job]:
+        return [job for job in waiting(workspace) if job.status in ACTIVE and job.touches(corpus)]
 
     deadline = time.monotonic() + STOP_SECONDS
-    while tickets := active():
-        for ticket in tickets:
-            ticket.cancel()
+    while running := active():
+        for job in running:
+            job.cancel()
         if not _has_worker(workspace):
             return
         if time.monotonic() > deadline:
-            raise CrawlscopeError(f"The job {tickets[0].title!r} is still stopping. Try again in a moment.")
+            raise CrawlscopeError(f"The job {running[0].title!r} is still stopping. Try again in a moment.")
         time.sleep(0.05)
 
 
 def forget_old(workspace: Path) -> None:
-    for ticket in listing(workspace)[JOBS_KEPT:]:
-        if ticket.status not in ACTIVE:
-            shutil.rmtree(ticket.folder, ignore_errors=True)
+    for job in listing(workspace)[JOBS_KEPT:]:
+        if job.status not in ACTIVE:
+            shutil.rmtree(job.folder, ignore_errors=True)
 
 
 def worker_lock(workspace: Path) -> FileLock:

@@ -13,7 +13,7 @@ from crawlscope.errors import EngineError, InputError
 from crawlscope.progress import n_cores
 from crawlscope.runs import costs
 from crawlscope.runs.graph import Node
-from crawlscope.runs.steps import STEPS
+from crawlscope.runs.registry import STEPS
 
 ASSUMED_CLUSTER_CORES = 16  # Until Spark has started and can be asked.
 
@@ -79,15 +79,14 @@ def plan(targets: Sequence[Node], config: EngineConfig) -> list[Planned]:
             return
         for earlier in node.inputs.values():
             visit(earlier)
-        sizes = costs.sizes_of(node)
+        cost = node.step.cost(costs.sizes_of(node), node.settings)
         estimates = {
-            "local": costs.seconds(node, sizes, n_cores(), False),
-            "spark": costs.seconds(node, sizes, spark_cores, True) + (0 if is_warm else costs.SPARK_START_SECONDS),
+            "local": costs.seconds(cost, n_cores(), False),
+            "spark": costs.seconds(cost, spark_cores, True) + (0 if is_warm else costs.SPARK_START_SECONDS),
         }
-        megabytes = costs.cost_of(node, sizes).megabytes
-        engine, reason = _choose(node.step.name, estimates, megabytes > _local_megabytes(), config)
+        engine, reason = _choose(node.step.name, estimates, cost.megabytes > _local_megabytes(), config)
         is_warm |= engine == "spark"
-        entries[node.key] = Planned(node, False, engine, reason, estimates, megabytes)
+        entries[node.key] = Planned(node, False, engine, reason, estimates, cost.megabytes)
 
     for target in targets:
         visit(target)
@@ -117,7 +116,7 @@ def refuse_if_too_large(waiting: Sequence[Planned], config: EngineConfig) -> Non
             )
 
 
-def as_dot(rows: Sequence[dict[str, Any]]) -> str:
+def plan_as_dot(rows: Sequence[dict[str, Any]]) -> str:
     """A plan, from `Planned.as_row`, as a Graphviz graph."""
     lines = ['digraph { rankdir=LR; bgcolor=transparent; edge [color="#888888"]']
     lines.append('node [shape=box, style="rounded,filled", fontname=Helvetica, fontsize=11, color="#888888"]')

@@ -1,84 +1,70 @@
 """Running a plan: each step that is not cached, on its engine, published when it is whole."""
 
-import importlib
 import shutil
-import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from crawlscope import results
 from crawlscope.engines.config import EngineConfig
+from crawlscope.engines.engine import Engine
 from crawlscope.engines.local import LocalEngine
-from crawlscope.engines.work import Engine, PackJob, Summary, Work
 from crawlscope.errors import CrawlscopeError
 from crawlscope.progress import Progress, n_cores
-from crawlscope.results import Result
-from crawlscope.runs import history, planner
+from crawlscope.runs import cache, history, planner
 from crawlscope.runs.graph import Node
 from crawlscope.runs.planner import Planned
-from crawlscope.settings import Settings
+from crawlscope.steps import PackStep, PackTask, Step, Work
 from crawlscope.store import damage
 from crawlscope.store.snapshot import Pack
 
 STEPS_AT_ONCE_ON_A_CLUSTER = 8
 SHORT_SECONDS = 0.4  # A longer step fills this machine's cores by itself. Shorter ones run beside others.
-_importing = threading.Lock()
 
 
-def _function(name: str) -> Callable[[Any], Summary]:
-    module, _, function = name.partition(":")
-    with _importing:  # Two threads that enter one library by different modules can see it half imported.
-        return getattr(importlib.import_module(f"crawlscope.{module}"), function)
-
-
-def _build_pack(
-    function: str,
-    pack: Pack,
-    folder: Path,
-    settings: Settings,
-    inputs: dict[str, Path],
-    engine: str,
-    progress: Progress,
-) -> None:
-    with results.drafting(folder) as draft:
+def _build_pack(step: type[PackStep], task: PackTask, engine: str) -> None:
+    """`task.out` is where the result is to be published."""
+    with results.drafting(task.out) as draft:
         started = time.perf_counter()
-        summary = _function(function)(PackJob(pack, draft, settings, inputs, progress))
-        results.publish(draft, folder, summary, engine, time.perf_counter() - started, [pack.written_by])
+        built = step.build_pack(replace(task, out=draft))
+        timed = replace(built, engine=engine, seconds=time.perf_counter() - started)
+        results.publish(timed, task.out, [task.pack.written_by])
 
 
-def finished(node: Node) -> Result:
+def finished(node: Node) -> Step:
     if (result := node.cached()) is None:
         raise CrawlscopeError(f"The result of {node.step.title!r} was cleared while it was in use. Run it again.")
     return result
 
 
-def _inputs(node: Node) -> dict[str, Result]:
+def _inputs(node: Node) -> dict[str, Step]:
     return {name: finished(earlier) for name, earlier in node.inputs.items()}
 
 
 def build_packs(node: Node, packs: list[Pack], engine: Engine, progress: Progress) -> None:
-    inputs, tasks = _inputs(node), []
+    assert issubclass(node.step, PackStep)
+    inputs, calls = _inputs(node), []
     for pack in sorted(packs, key=lambda pack: -pack.n_bytes):
         folders = {name: result.packs[pack.id] for name, result in inputs.items() if pack.id in result.packs}
-        tasks.append((node.step.function, pack, node.pack_folder(pack), node.declared, folders, engine.name, progress))
-    engine.map(_build_pack, tasks, progress, node.step.holds_gil)
+        calls.append((node.step, PackTask(pack, node.pack_folder(pack), node.declared, folders, progress), engine.name))
+    engine.map(_build_pack, calls, progress, node.step.holds_gil)
 
 
 def build(node: Node, engine: Engine, progress: Progress) -> None:
     """Build one step whose inputs are cached."""
-    if node.step.pack_kinds:
+    if issubclass(node.step, PackStep):
         build_packs(node, node.missing_packs(), engine, progress)
         return
     with results.drafting(node.folder) as draft:
         started = time.perf_counter()
         work = Work(draft, node.declared, _inputs(node), progress, node.snapshot, node.window, engine)
-        summary = _function(node.step.function)(work)
+        built = node.step.build(work)
         shutil.rmtree(work.scratch, ignore_errors=True)
         node.store.snapshot(node.pinned.numbers)  # Raises if one of the imports has been undone meanwhile.
-        results.publish(draft, node.folder, summary, engine.name, time.perf_counter() - started, node.reads)
+        timed = replace(built, engine=engine.name, seconds=time.perf_counter() - started)
+        results.publish(timed, node.folder, node.imports_read)
 
 
 def start_engine(name: str, config: EngineConfig, workspace: Path, progress: Progress) -> Engine:
@@ -106,6 +92,9 @@ def run(
     if not targets:
         return []
     store, pinned = targets[0].store, targets[0].pinned
+    lease = cache.Lease(store)
+    for target in targets:
+        lease.hold(target)
     while True:
         store.snapshot(pinned.numbers)  # Raises if one of the imports has been undone.
         with results.drafting(store.results / "run") as witness:
@@ -116,6 +105,7 @@ def run(
                 if not results.was_cleared(witness):
                     raise
             if not results.was_cleared(witness):
+                cache.trim(store)
                 return plan
         progress.check()
 
@@ -141,7 +131,7 @@ def _run_once(
         started = time.perf_counter()
         build(entry.node, engine, progress)
         entry.seconds = time.perf_counter() - started
-        if entry.node.step.scores:
+        if entry.node.step.run_scores:
             history.record(entry.node, finished(entry.node))
         report(plan)
 

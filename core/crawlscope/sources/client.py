@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
-from typing import Self, TypeVar
-
-import httpx
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import crawlscope
 from crawlscope import tables
 from crawlscope.errors import InputError, ServiceError
 from crawlscope.progress import Progress
 from crawlscope.sources import streams
+
+if TYPE_CHECKING:
+    import httpx  # It is slow to load, so only a `Client` loads it.
 
 T = TypeVar("T")
 TRIES = 6
@@ -72,6 +73,8 @@ def discarding_if_bad(download: Path, fault: type[Exception]) -> Iterator[None]:
 
 class Client:
     def __init__(self, progress: Progress, pause: float = 0.5, contact: str = "") -> None:
+        import httpx
+
         if not (contact.isascii() and contact.isprintable()):
             raise InputError(f"The contact must be a plain web or mail address; got {contact!r}.")
         agent = f"Crawlscope/{crawlscope.__version__}" + (f" (+{contact})" if contact else "")
@@ -87,7 +90,9 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._http.close()
 
-    def _get(self, url: str, headers: dict[str, str], read: Callable[[httpx.Response], T]) -> T:
+    def _get(self, url: str, headers: dict[str, str], read: Callable[["httpx.Response"], T]) -> T:
+        import httpx
+
         was_refused, cause = False, ""
         for attempt in range(TRIES):
             self._progress.check()
@@ -126,7 +131,7 @@ class Client:
     def read_range(self, url: str, offset: int, length: int, check: Callable[[bytes], str] = lambda _: "") -> bytes:
         """Exactly these bytes. `check` names what is wrong with them, if anything is."""
 
-        def read(reply: httpx.Response) -> bytes:
+        def read(reply: "httpx.Response") -> bytes:
             if reply.status_code != 206:
                 raise _TryAgainError("the server ignored the Range header")
             if not reply.headers.get("Content-Range", "").startswith(f"bytes {offset}-"):
@@ -152,7 +157,7 @@ class Client:
                     raise ServiceError(f"The download of {url} was discarded, as {problem}. {_AFRESH}")
         return path
 
-    def _save(self, reply: httpx.Response, scratch: Path, name: str) -> None:
+    def _save(self, reply: "httpx.Response", scratch: Path, name: str) -> None:
         size, reported = int(reply.headers.get("Content-Length", 0)), 0
         with scratch.open("wb") as file:
             for chunk in reply.iter_bytes(1 << 18):

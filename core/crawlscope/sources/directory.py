@@ -21,8 +21,9 @@ import crawlscope
 from crawlscope import results, tables, urls
 from crawlscope.errors import InputError
 from crawlscope.progress import Progress
-from crawlscope.results import Result, part
-from crawlscope.sources import formats, roles, streams
+from crawlscope.results import Result, Table
+from crawlscope.sources import formats, roles, streams, table_files
+from crawlscope.sources.format import TableFormat
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.streams import Stream
 from crawlscope.store.label_cells import labels_in, tidy
@@ -38,23 +39,20 @@ NOT_AN_ADDRESS = "not a web address"
 QUERY_MEMORY = {"memory_limit": "400MB", "threads": 2, "preserve_insertion_order": False}
 _BATCH = 50_000
 _ADDRESS = re.compile(r"(?i)https?://\S.*|(?:[\w-]+\.)+[^\W\d][\w-]+(?:[/:?#]\S*)?")
-_ROWS = pa.schema({"url": pa.string(), "page": pa.string(), "label": pa.string()})
 Listing = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Directory:
-    """Tables: `listings` (url, page, label) and `categories` (category, depth, listings, with all those below it)."""
+class Directory(Result):
+    """A category's `listings` count all those below it."""
 
-    saved: Result
+    name: str
+    listings: int
+    attribution: str
+    skipped: dict[str, int]
 
-    @property
-    def listings(self) -> list[Path]:
-        return self.saved.files("listings")
-
-    @property
-    def attribution(self) -> str:
-        return self.saved.summary["attribution"]
+    listings_table = Table(url="string", page="string", label="string")
+    categories_table = Table(category="string", depth="int64", listings="int64")
 
     def categories(self, under: str = "", search: str = "", limit: int = 200) -> pa.Table:
         """The categories right under one, or those whose path holds the search text. Largest first."""
@@ -71,17 +69,17 @@ class Directory:
         return tables.select(
             f"select category, listings from {{categories}} where {condition} order by listings desc, category limit ?",
             [*values, limit or None],
-            categories=self.saved.files("categories"),
+            categories=self.categories_table.files,
         )
 
     def most_seeds(self, positive: tuple[str, ...], per_class: int) -> int:
         """A bound on the seeds that a draw gives, from the categories' counts alone."""
-        total = self.saved.summary["listings"]
+        total = self.listings
         sql = "select listings from {categories} where " + (
             "list_contains(?, lower(category))" if positive else "depth = 1"
         )
-        chosen = [[tidy(one).lower() for one in positive]] * bool(positive)
-        sizes = tables.select(sql, chosen, categories=self.saved.files("categories"))["listings"].to_pylist()
+        chosen = [[tidy(one).lower() for one in positive]] if positive else []
+        sizes = tables.select(sql, chosen, categories=self.categories_table.files)["listings"].to_pylist()
         return sum(
             min(max(size, 0), per_class) for size in [*([sum(sizes)] if positive else sizes), total - sum(sizes)]
         )
@@ -175,25 +173,22 @@ def _listings(
         return _from_curlie(path, stream, draft, skips), CURLIE_CREDIT
     if b"<RDF" in stream.head[:2_000]:
         return _from_rdf(stream), DMOZ_CREDIT
-    kind = (
-        "parquet"
-        if stream.head.startswith(b"PAR1")
-        else formats.BY_SUFFIX.get(streams.suffix_of(path.name), "separated")
-    )
-    if kind == "separated":
+    kind = table_files.PARQUET if stream.head.startswith(b"PAR1") else formats.by_suffix(path.name)
+    kind = kind or table_files.SEPARATED
+    if kind is table_files.SEPARATED:
         with streams.open_file(path) as again:
             head = list(itertools.islice(streams.lines(again.text(options.encoding), str(path)), 30))
         chosen = options.columns_for(str(path))
         if not any("url" in roles.recognise(re.split(r"[\t,;|]", line), chosen) for line in head if "://" not in line):
             return _from_lines(streams.lines(stream.text(options.encoding), str(path))), ""
-    if kind not in formats.TABLE_READERS:
+    if not isinstance(kind, TableFormat):
         raise InputError(f"{path} is not a directory, a table of URLs or a list of URLs.")
-    return _from_table(formats.TABLE_READERS[kind](stream, str(path), options, skips), str(path), options), ""
+    return _from_table(kind.rows(stream, str(path), options, skips), str(path), options), ""
 
 
 def _write(listings: Iterator[Listing], out: Path, name: str, skips: Skips, progress: Progress) -> int:
     n_kept = 0
-    with pq.ParquetWriter(out, _ROWS, compression="zstd") as writer:
+    with pq.ParquetWriter(out, Directory.listings_table.schema, compression="zstd") as writer:
         while batch := list(itertools.islice(listings, _BATCH)):
             kept = []
             for url, label in batch:
@@ -204,7 +199,9 @@ def _write(listings: Iterator[Listing], out: Path, name: str, skips: Skips, prog
             shown, keys = urls.page_keys(pa.array([url for url, _ in kept], pa.string()))
             given = pa.array([label for _, label in kept], pa.string()).dictionary_encode()
             tidied = pa.array([tidy(label).removeprefix("Top/") for label in given.dictionary.to_pylist()], pa.string())
-            rows = pa.table([shown, keys, tidied.take(given.indices)], schema=_ROWS).filter(keys.is_valid())
+            rows = pa.table([shown, keys, tidied.take(given.indices)], schema=Directory.listings_table.schema).filter(
+                keys.is_valid()
+            )
             if keys.null_count:
                 skips.add(NOT_AN_ADDRESS, f"{name}: {pc.filter(shown, keys.is_null())[0]}", keys.null_count)
             writer.write_table(rows)
@@ -218,9 +215,13 @@ def open_directory(path: Path, workspace: Path, options: ImportOptions, progress
         raise InputError(f"There is no file {path}.")
     variant = tables.digest([crawlscope.__version__, options.changed()])[:6]
     folder = workspace / "directories" / f"{results.file_digest(path)[:20]}-{variant}"
-    while (saved := results.load(folder)) is None:
+    while (saved := Directory.load(folder)) is None:
         with results.drafting(folder) as draft, streams.open_file(path) as stream:
-            skips, listed, counted = Skips(), part(draft, "listings"), part(draft, "categories")
+            skips, listed, counted = (
+                Skips(),
+                Directory.listings_table.part(draft),
+                Directory.categories_table.part(draft),
+            )
             listed.parent.mkdir()
             counted.parent.mkdir()
             found, attribution = _listings(path, stream, options, draft, skips)
@@ -243,17 +244,14 @@ def open_directory(path: Path, workspace: Path, options: ImportOptions, progress
                     f"copy ({tables.bind(connection, sql, {'listings': [listed]})}) to {tables.literal(str(counted))}"
                 )
             shutil.rmtree(draft / "spill", ignore_errors=True)
-            summary = {
-                "name": path.name,
-                "listings": n_listings,
-                "attribution": attribution,
-                "skipped": dict(skips.counts),
-            }
-            results.publish(draft, folder, summary, "local", 0.0)
-    return Directory(saved)
+            made = Directory(
+                draft, name=path.name, listings=n_listings, attribution=attribution, skipped=dict(skips.counts)
+            )
+            results.publish(made, folder)
+    return saved
 
 
 def known_directories(workspace: Path) -> list[Directory]:
     """Those read before, newest first."""
     folders = sorted(workspace.glob("directories/*/result.json"), key=lambda path: -path.stat().st_mtime)
-    return [Directory(saved) for path in folders if (saved := results.load(path.parent))]
+    return [saved for path in folders if (saved := Directory.load(path.parent))]

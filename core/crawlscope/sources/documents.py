@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from crawlscope import urls
 from crawlscope.sources import limits, payloads, streams
-from crawlscope.sources.formats import Entry
+from crawlscope.sources.format import CaptureFormat, Entry
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.streams import Stream
 from crawlscope.store.label_cells import tidy
@@ -23,14 +24,23 @@ _ASSET_NAME = re.compile(
 )
 # wget's --adjust-extension adds `.html` to a name that has a query or another ending.
 _ADDED_SUFFIX = re.compile(r"(\?.*|\.(?:php|aspx?|jsp|cgi|cfm))\.html$")
+_TEXT_SUFFIXES = re.compile(r"(\.txt|\.text|\.md|\.\d+)?")
+_ABOUT_THE_FOLDER = re.compile(r"(readme|licen[cs]e)(\.\w+)?", re.I)
+_STARTS_AS_HTML = re.compile(r"\s*(?:<!--.*?-->\s*|<\?xml.*?>\s*)?<(?:!doctype html|html|head|body)", re.I | re.S)
 _KEPT_IN_A_PATH = "/!$&'()*+,;=:@"
+
+
+def may_be_plain_text(entry: Entry) -> bool:
+    """Whether a file's name allows it to be a page of text, or a table that was saved as text."""
+    has_text_suffix = _TEXT_SUFFIXES.fullmatch(streams.suffix_of(entry.path.name))
+    return bool(has_text_suffix) and not _ABOUT_THE_FOLDER.fullmatch(entry.path.name)
 
 
 def is_asset(name: str) -> bool:
     return bool(_ASSET_NAME.fullmatch(name))
 
 
-def read_document(stream: Stream, entry: Entry, kind: Kind, options: ImportOptions, skips: Skips) -> Iterator[Row]:
+def _read(kind: Kind, stream: Stream, entry: Entry, options: ImportOptions, skips: Skips) -> Iterator[Row]:
     """One page, labelled by the folders that it lies in."""
     body, charset = stream.read(limits.RECORD_BYTES + 1), None
     if len(body) > limits.RECORD_BYTES:
@@ -47,7 +57,7 @@ def read_document(stream: Stream, entry: Entry, kind: Kind, options: ImportOptio
     yield {
         "url": address or "file:///" + quote(str(path), errors="surrogateescape"),
         "is_file": address is None,
-        "twin": _twin(address, path.name) if address else None,
+        "alternate": _alternate(address, path.name) if address else None,
         "kind": kind,
         "body": body,
         "charset": charset,
@@ -73,7 +83,7 @@ def _real_address(path: PurePosixPath, kind: Kind, base_url: str, skips: Skips) 
     return f"http://{path.parts[hosts[0]]}/{_as_fetched(path.parts[hosts[0] + 1 :])}"
 
 
-def _twin(address: str, file_name: str) -> str | None:
+def _alternate(address: str, file_name: str) -> str | None:
     """Links name a saved page by its address or by its file, and an index page with or without its file's name."""
     folder = address.partition("?")[0].rpartition("/")[0]
     spellings = [
@@ -93,3 +103,18 @@ def _as_fetched(parts: tuple[str, ...]) -> str:
     """The path that wget asked for, which it saves as `index.html` if it ends in a slash."""
     name = re.sub(r"^index\.html(?=\?|$)", "", _ADDED_SUFFIX.sub(r"\1", parts[-1]))
     return _quoted((*parts[:-1], name))
+
+
+HTML = CaptureFormat(
+    title="HTML",
+    suffixes=(".html", ".htm", ".xhtml", ".shtml"),
+    resembles=lambda text, *_: bool(_STARTS_AS_HTML.match(text)),
+    captures=partial(_read, Kind.HTML),
+    is_document=True,
+)
+TEXT = CaptureFormat(
+    title="text",
+    resembles=lambda text, entry, _: may_be_plain_text(entry),
+    captures=partial(_read, Kind.TEXT),
+    is_document=True,
+)

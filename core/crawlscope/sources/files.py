@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
@@ -14,8 +15,8 @@ from crawlscope import urls
 from crawlscope.errors import InputError
 from crawlscope.paths import local_path
 from crawlscope.results import file_digest
-from crawlscope.sources import documents, entries, formats, streams
-from crawlscope.sources.formats import Entry
+from crawlscope.sources import bundles, documents, entries, formats, streams
+from crawlscope.sources.format import CaptureFormat, Entry
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.table_files import BATCH_BYTES, BATCH_ROWS
 from crawlscope.store import times
@@ -26,7 +27,7 @@ from crawlscope.tables import Row
 
 _SMALL_BYTES = 1 << 20
 _KEPT_OPTIONS = ("base_url", "captured_at")
-_FORMAT_1_DOCUMENTS = (*formats.HTML_SUFFIXES, ".txt", ".text", ".md", "")
+_FORMAT_1_DOCUMENTS = (*documents.HTML.suffixes, ".txt", ".text", ".md", "")
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,11 @@ class Found:
         return Entry(str(self.file), PurePosixPath(root.resolve().name or "files", self.file.relative_to(root)))
 
 
-def find_files(paths: Sequence[str | Path], allowed: Sequence[Path] | None = None) -> list[Found]:
+def find_files(paths: Sequence[str | Path], allowed: Sequence[str | Path] | None = None) -> list[Found]:
     """Expand files, folders and patterns. With `allowed`, nothing outside those folders is looked at or read."""
 
     def permitted(path: Path) -> Path:
-        if allowed is not None and not any(path.resolve().is_relative_to(root.resolve()) for root in allowed):
+        if allowed is not None and not any(path.resolve().is_relative_to(Path(root).resolve()) for root in allowed):
             raise InputError(f"{path} lies outside the folders that this dashboard may read.")
         return path
 
@@ -61,7 +62,7 @@ def find_files(paths: Sequence[str | Path], allowed: Sequence[Path] | None = Non
         for path in map(permitted, matches):
             if path.is_dir():
                 inside = (file for file in sorted(path.rglob("*")) if file.is_file())
-                kept = (file for file in inside if not formats.is_bookkeeping(PurePosixPath(file.relative_to(path))))
+                kept = (file for file in inside if not bundles.is_bookkeeping(PurePosixPath(file.relative_to(path))))
                 found += [Found(permitted(file), path) for file in kept]
             elif path.is_file():
                 found.append(Found(path, None))
@@ -72,16 +73,13 @@ def find_files(paths: Sequence[str | Path], allowed: Sequence[Path] | None = Non
 
 def _is_document(found: Found) -> bool:
     """Small text and HTML files, and what lies beside them, which are named by their place and come by the thousand."""
-    suffix = streams.suffix_of(found.file.name)
-    if suffix in formats.HTML_SUFFIXES or (found.root and documents.is_asset(found.file.name)):
+    if found.root and documents.is_asset(found.file.name):
         return True
-    if suffix in formats.BY_SUFFIX or found.file.stat().st_size > _SMALL_BYTES:
-        return False
-    with streams.open_file(found.file) as stream:
-        try:
-            return formats.format_of(stream, found.entry, ImportOptions()) in ("text", "html")
-        except InputError:
-            return False
+    kind = formats.by_suffix(found.file.name)
+    if kind is None and found.file.stat().st_size <= _SMALL_BYTES:
+        with streams.open_file(found.file) as stream, suppress(InputError):
+            kind = formats.format_of(stream, found.entry, ImportOptions())
+    return isinstance(kind, CaptureFormat) and kind.is_document
 
 
 def sources_of(files: Sequence[Found], options: ImportOptions, origins: Origins | None = None) -> list[Source]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from statistics import mean
 
 import numpy as np
 import pyarrow as pa
@@ -44,7 +43,7 @@ class _Sample:
 
     @property
     def mean_chars(self) -> float:
-        return mean(map(len, self.cells))
+        return sum(map(len, self.cells)) / len(self.cells)
 
     @property
     def repeats(self) -> bool:

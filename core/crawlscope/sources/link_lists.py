@@ -11,8 +11,10 @@ import pyarrow.compute as pc
 from crawlscope.errors import InputError
 from crawlscope.sources import cells, limits, streams
 from crawlscope.sources.columns import lists_of
+from crawlscope.sources.format import CaptureFormat, Entry
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.streams import Stream
+from crawlscope.store.origins import Batch
 from crawlscope.store.schema import Kind, incoming
 from crawlscope.store.skips import Skips
 
@@ -80,3 +82,11 @@ def read_link_list(stream: Stream, name: str, options: ImportOptions, skips: Ski
             links=lists_of(parents, words.values.filter(is_target), len(kept)),
             place=pa.array(places, pa.int64()),
         )
+
+
+def _captures(stream: Stream, entry: Entry, options: ImportOptions, skips: Skips) -> Iterator[Batch]:
+    for batch in read_link_list(stream, entry.name, options, skips):
+        yield f"{entry.name}, row {{}}", batch
+
+
+LINK_LIST = CaptureFormat(title="link lists", resembles=lambda text, *_: looks_like_link_list(text), captures=_captures)

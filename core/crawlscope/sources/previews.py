@@ -1,19 +1,14 @@
 """Looking into tables before they are imported."""
 
-import tarfile
-import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import PurePosixPath
-from typing import IO
 
 import pyarrow as pa
 
 from crawlscope.errors import InputError
-from crawlscope.sources import formats, guesses, limits, roles, streams
+from crawlscope.sources import columns, entries, formats, guesses, roles, streams, table_files
 from crawlscope.sources.files import Found
-from crawlscope.sources.formats import Entry
+from crawlscope.sources.format import BundleFormat, Entry, TableFormat
 from crawlscope.sources.options import Choice, ImportOptions
 from crawlscope.sources.streams import Stream
 from crawlscope.sources.table_rows import captures_of
@@ -28,6 +23,18 @@ class Preview:
     rows: pa.Table
     roles: dict[str, str]
 
+    @property
+    def has_summary(self) -> bool:
+        """Whether titles and headings can stand in for text."""
+        return roles.has_summary(self.rows.column_names)
+
+    def first_cells(self, n_rows: int) -> dict[str, list[str]]:
+        """The first rows as text, by column."""
+        named = zip(self.rows.column_names, self.rows.slice(0, n_rows).columns, strict=True)
+        return {
+            name: columns.strings(column.combine_chunks(), "; ").fill_null("").to_pylist() for name, column in named
+        }
+
     def check(self, options: ImportOptions) -> None:
         """Raise the error, if any, with which an import would refuse these rows."""
         list(captures_of([(self.rows, range(len(self.rows)))], self.name, options, Skips()))
@@ -37,8 +44,8 @@ def preview(found: Found, options: ImportOptions) -> Preview | None:
     """None for a file that is no table, or has no rows."""
     name = found.entry.name
     with streams.open_file(found.file) as stream:
-        reader = formats.TABLE_READERS.get(formats.format_of(stream, found.entry, options))
-        for table, _ in reader(stream, name, options, Skips()) if reader else ():
+        kind = formats.format_of(stream, found.entry, options)
+        for table, _ in kind.rows(stream, name, options, Skips()) if isinstance(kind, TableFormat) else ():
             return Preview(name, table, guesses.roles_of(table, options.columns_for(name))[0])
     return None
 
@@ -84,30 +91,14 @@ def _columns_in(stream: Stream, entry: Entry, options: ImportOptions) -> Iterato
     """The name and the columns of each table in a file or archive. One that cannot be read has none."""
     try:
         kind = formats.format_of(stream, entry, options)
-        if kind in formats.TABLE_READERS:
+        if isinstance(kind, TableFormat):
             yield entry.name, []
-            for table, _ in formats.TABLE_READERS[kind](stream, entry.name, options, Skips()):
+            for table, _ in kind.rows(stream, entry.name, options, Skips()):
                 yield entry.name, table.column_names
-                if kind in ("parquet", "separated"):  # Their columns never change.
+                if kind in (table_files.PARQUET, table_files.SEPARATED):  # Their columns never change.
                     break
-        elif kind in ("zip", "tar") and entry.depth < limits.ARCHIVE_DEPTH:
-            for name, member in _members(stream, kind):
-                inner = Entry(f"{entry.name}: {name}", PurePosixPath(name), entry.depth + 1)
-                yield from _columns_in(streams.unpacked(member, stream.allowance), inner, options)
+        elif isinstance(kind, BundleFormat):
+            for member_stream, member in entries.members(kind, stream, entry, Skips()):
+                yield from _columns_in(member_stream, member, options)
     except InputError:
         yield entry.name, []
-
-
-def _members(stream: Stream, kind: str) -> Iterator[tuple[str, IO[bytes]]]:
-    """An archive's files, as far as they can be read. The import reports any damage."""
-    with suppress(tarfile.TarError, zipfile.BadZipFile, RuntimeError):
-        if kind == "tar":
-            with tarfile.open(fileobj=stream, mode="r|") as tar:
-                for info in tar:
-                    if info.isfile() and (member := tar.extractfile(info)):
-                        yield info.name, member
-        else:
-            with stream.on_disk() as path, zipfile.ZipFile(path) as archive:
-                for name in archive.namelist():
-                    with archive.open(name) as member:
-                        yield name, member

@@ -89,7 +89,8 @@ class _Web:
             theme = site.theme if self.random.random() < site.focus else site.second_theme
             words = self.draw(theme, 16) + self.draw(self.random.choice(list(THEMES)), 2)
             words += self.draw("common", 8) + self.draw("function", 18)
-            words += [RISING_TERM] * (later and theme == FASHION)
+            if later and theme == FASHION:
+                words.append(RISING_TERM)
             self.random.shuffle(words)
             paragraphs.append(f"<p>{' '.join(words).capitalize()}. {self.link(site)}</p>")
         title = " ".join(self.draw(theme, 2) + self.draw("common", 1)).title()

@@ -31,7 +31,7 @@ class Drawn:
 
 
 def _rows(directory: Directory) -> Iterator[tuple[str, str, str]]:
-    with pq.ParquetFile(directory.listings[0]) as file:
+    with pq.ParquetFile(directory.listings_table.files[0]) as file:
         for batch in file.iter_batches(20_000):
             yield from zip(*batch.to_pydict().values(), strict=True)
 
@@ -55,7 +55,7 @@ def draw(directory: Directory, options: CrawlOptions) -> Drawn:
     """Each class takes from its strata in turn. Within one, the pages with the lowest seeded hashes are drawn."""
     for one in (*options.positive, *options.negative, *options.exclude):
         sql = "select 1 from {categories} where lower(category) = lower(?)"
-        if not len(tables.select(sql, [tidy(one)], categories=directory.saved.files("categories"))):
+        if not len(tables.select(sql, [tidy(one)], categories=directory.categories_table.files)):
             near = directory.categories(search=one.rpartition("/")[2], limit=8) or directory.categories(limit=20)
             raise InputError(
                 f"The directory has no category {one!r}. It has: {', '.join(near['category'].to_pylist()) or 'none'}."
@@ -66,7 +66,7 @@ def draw(directory: Directory, options: CrawlOptions) -> Drawn:
         positive_sites = {
             urls.site_of(page) for _, page, label in _rows(directory) if stratum_of(label)[0] == "positive"
         }
-    left_out = Counter[str](directory.saved.summary["skipped"])
+    left_out = Counter[str](directory.skipped)
     heaps: dict[tuple[str, str], list[tuple[int, str]]] = defaultdict(list)  # The highest hash is on top.
     kept: dict[tuple[str, str, str], tuple[str, list[str]]] = {}
     n_eligible = 0

@@ -1,9 +1,12 @@
 """Tables as people save them: Parquet, CSV, Excel and JSON, read in batches."""
 
+import csv
+import io
+import itertools
 import json
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import orjson
@@ -13,11 +16,13 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from crawlscope.errors import InputError
 from crawlscope.sources import guesses, headers, limits, roles, separated, streams
+from crawlscope.sources.cells import Look, look_of_column
+from crawlscope.sources.documents import may_be_plain_text
+from crawlscope.sources.format import Entry, Rows, TableFormat
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.streams import Stream
 from crawlscope.store.skips import Skips
 
-Rows = tuple[pa.Table, Sequence[int]]  # A batch, and each row's number in its file.
 BATCH_ROWS = 20_000
 BATCH_BYTES = 8 << 20
 
@@ -204,3 +209,34 @@ def _table(rows: list[dict[str, Any]], names: Iterable[str]) -> pa.Table:
         else:
             columns[name] = pa.array([v if isinstance(v, str | None) else _cell(v) for v in values], pa.string())
     return pa.table(columns)
+
+
+def _starts_as_table(text: str, entry: Entry, options: ImportOptions) -> bool:
+    if not may_be_plain_text(entry):
+        return False
+    if entry.path.name.startswith("part-") and re.match(r"\d{8,14},", text):
+        return True
+    chosen = options.columns_for(entry.name)
+    lines = [line for line in text.splitlines()[:5] if len(line) < 2_000]
+    found = [roles.recognise(re.split(r"[\t,;|]", line), chosen) for line in lines]
+    if any(len(one) > 1 and {"url", "target", "text"} & set(one) for one in found):
+        return True
+    return any("://" in line for line in lines) and any(_has_address_column(text, one) for one in separated.SEPARATORS)
+
+
+def _has_address_column(text: str, separator: str) -> bool:
+    """Whether the first rows are equally wide, and one of their several columns holds addresses."""
+    rows = list(itertools.islice(filter(None, csv.reader(io.StringIO(text, newline=""), delimiter=separator)), 5))
+    if len(rows) < 3 or len(rows[0]) < 2 or any(len(row) != len(rows[0]) for row in rows):
+        return False
+    return any(look_of_column(column) is Look.ADDRESS for column in zip(*rows[1:], strict=True))
+
+
+PARQUET = TableFormat(
+    title="Parquet", signature=lambda head, _: head.startswith(b"PAR1"), suffixes=(".parquet", ".pq"), rows=read_parquet
+)
+SEPARATED = TableFormat(
+    title="CSV and TSV", suffixes=(".csv", ".tsv", ".tab", ".psv"), resembles=_starts_as_table, rows=read_separated
+)
+SPREADSHEET = TableFormat(title="Excel", suffixes=(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), rows=read_spreadsheet)
+JSON = TableFormat(title="JSON", suffixes=(".json", ".jsonl", ".jl", ".jsonlines", ".ndjson"), rows=read_json)

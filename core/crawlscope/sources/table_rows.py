@@ -13,14 +13,13 @@ from crawlscope.sources import guesses, limits, link_lists, roles
 from crawlscope.sources.cells import Look, look_of_column
 from crawlscope.sources.columns import STRINGS, is_binary, is_list, lists_of, strings, trimmed
 from crawlscope.sources.dates import DateReader
+from crawlscope.sources.format import Rows
 from crawlscope.sources.options import ImportOptions
-from crawlscope.sources.table_files import Rows
 from crawlscope.store.label_cells import MISSING, labels_in
 from crawlscope.store.schema import NO_ADDRESS, Kind, incoming
 from crawlscope.store.skips import Skips
 
 BROKEN = "part of a broken row, with no address and no text"
-_MISSING = pa.array(MISSING)
 _BETWEEN_LINKS = re.compile(r"""['"]?(?:,?\s+|[,|;](?=['"]?(?:https?://|www\.|/)))['"]?""")
 # Screaming Frog's types of link, in the languages of its exports. It lists images, scripts and the like too.
 _HYPERLINK = "^(?:hyperlink|a?href|hyperlien|lien(?: hypertexte)?|(?:hiper)?enlace|hiperv.nculo|collegamento ipert.*)$"
@@ -100,7 +99,7 @@ class _Rows:
     def _addresses(self, role: str) -> pa.Array:
         """A column of addresses, with null where one is missing."""
         addresses = trimmed(self._column(role))
-        return pc.if_else(pc.is_in(pc.ascii_lower(addresses), _MISSING), None, addresses)
+        return pc.if_else(pc.is_in(pc.ascii_lower(addresses), pa.array(MISSING)), None, addresses)
 
     def _drop_all_but_hyperlinks(self) -> None:
         """In a crawler's export, which is known by its columns or its types. Other tables' types mean other things."""

@@ -17,6 +17,7 @@ from warcio.statusandheaders import StatusAndHeaders, StatusAndHeadersParserExce
 
 from crawlscope import urls
 from crawlscope.sources import limits, payloads
+from crawlscope.sources.format import CaptureFormat
 from crawlscope.sources.payloads import TRUNCATED
 from crawlscope.sources.streams import Stream
 from crawlscope.store import times
@@ -299,3 +300,10 @@ def _wat_links(body: bytes) -> Row | None:
     ]
     row = {"url": url, "time": _time(str(header.get("WARC-Date", ""))), "kind": Kind.LINKS, "status": 200}
     return row | {"links": [target for target, _ in found], "anchors": [anchor for _, anchor in found]}
+
+
+WARC = CaptureFormat(
+    title="WARC, ARC, WET and WAT",
+    signature=lambda head, _: head.lstrip().startswith(SIGNATURES),
+    captures=lambda stream, entry, _, skips: read_archive(stream, entry.name, skips),
+)

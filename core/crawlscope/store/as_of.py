@@ -25,14 +25,14 @@ class Window:
     end: int | None = None
 
     @classmethod
-    def of(cls, snapshot: Snapshot, as_of: str, lookback_days: int) -> "Window":
+    def of(cls, snapshot: Snapshot, as_of: str | None, lookback_days: int | None = None) -> "Window":
         """Bounds that leave out no capture are dropped, so that equal reads share their results."""
         end = times.parse(as_of, end_of_day=True) if as_of else None
         if snapshot.span is None:
             return cls()
         first, last = snapshot.span
-        start = (last if end is None else end) - lookback_days * times.DAY + 1
-        return cls(start if lookback_days and start > first else None, end if end is not None and end < last else None)
+        start = first if lookback_days is None else (last if end is None else end) - lookback_days * times.DAY + 1
+        return cls(start if start > first else None, end if end is not None and end < last else None)
 
     @property
     def until(self) -> str:
@@ -55,7 +55,7 @@ def standing(snapshot: Snapshot) -> str:
     lacking = (
         ""
         if any(one.format > 1 for one in snapshot.imports)
-        else ", cast(null as bigint) as source, cast(null as string) as twin"
+        else ", cast(null as bigint) as source, cast(null as string) as alternate"
     )
     if not snapshot.correction_files:
         return f"(select *, cast(null as bigint) as ends {lacking} from {{captures}})"
@@ -67,12 +67,12 @@ def standing(snapshot: Snapshot) -> str:
         where is_withdrawn is not true)"""
 
 
-def twins(snapshot: Snapshot) -> str:
-    """SQL for each `twin` that is no page of its own, with the `page` and `url` that it stands for."""
+def alternates(snapshot: Snapshot) -> str:
+    """SQL for each `alternate` that is no page of its own, with the `page` and `url` that it stands for."""
     return f"""(
-        select twin, min(page) as page, min(url) as url from {standing(snapshot)} c
-        where twin is not null and twin not in (select page from {standing(snapshot)} c where content is not null)
-        group by twin)"""
+        select alternate, min(page) as page, min(url) as url from {standing(snapshot)} c
+        where alternate is not null and alternate not in (select page from {standing(snapshot)} c where content is not null)
+        group by alternate)"""
 
 
 def files(snapshot: Snapshot) -> dict[str, Files]:

@@ -18,9 +18,9 @@ _OF_A_PAGE = "kind in ('html', 'text', 'links')"
 def of(made: Import, earlier: Snapshot) -> tuple[Effects, list[str]]:
     """The counts, and some of the unmatched URLs."""
     both, brought = Snapshot((*earlier.imports, made)), "{made}"
-    if both.has_twins:
+    if both.has_alternates:
         brought = f"""(select m.* replace (if(kind = 'labels', coalesce(t.page, m.page), m.page) as page)
-                       from {{made}} m left join {as_of.twins(both)} t on t.twin = m.page)"""
+                       from {{made}} m left join {as_of.alternates(both)} t on t.alternate = m.page)"""
     listed = tables.select(
         f"""select page, bool_or({_OF_A_PAGE}) as is_brought, bool_or(len(labels) > 0) is true as has_labels,
                    bool_or(kind = 'override') as is_own
@@ -88,8 +88,8 @@ def _states(pages: pa.Table, snapshot: Snapshot) -> pa.Table:
             from {{captures}} semi join ({as_of.live_lists(snapshot, Window())}) using (capture)
         ) group by page"""
     wanted = "from {pages}"
-    if snapshot.has_twins:
-        wanted += " union all select twin from {all} semi join {pages} using (page)"
+    if snapshot.has_alternates:
+        wanted += " union all select alternate from {all} semi join {pages} using (page)"
     sql = f"with touched as (from {{all}} where page in ({wanted})) " + sql.replace("{captures}", "(from touched)")
     given: dict[str, Any] = as_of.files(snapshot)
     contents = [pack.path for pack in snapshot.packs] or CONTENTS.empty_table()

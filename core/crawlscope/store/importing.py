@@ -29,11 +29,11 @@ from crawlscope.store.workspace import Store
 # What captures must say for their import to be read for each facet of the store.
 _FACETS = {
     "text": "kind in ('html', 'text', 'gone')",
-    "labels": "len(labels) > 0 or kind = 'override' or extra is not null or twin is not null",
+    "labels": "len(labels) > 0 or kind = 'override' or extra is not null or alternate is not null",
     "links": "lists_links or kind in ('html', 'gone', 'redirect')",
 }
 # What an import can bring that some steps depend on: any links, pages known by links alone, and second addresses.
-_BRINGS = {"linking": "lists_links or kind = 'html'", "bare": "kind = 'links'", "twins": "twin is not null"}
+_BRINGS = {"linking": "lists_links or kind = 'html'", "bare": "kind = 'links'", "alternates": "alternate is not null"}
 
 
 def add_import(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from crawlscope import tables
-from crawlscope.store.as_of import Window, files, standing, twins
+from crawlscope.store.as_of import Window, alternates, files, standing
 from crawlscope.store.label_cells import labels_in, tidy
 from crawlscope.store.snapshot import Snapshot
 
@@ -22,9 +22,9 @@ def live_labels(snapshot: Snapshot, window: Window, given: str = "labels") -> st
     Sources add up, and the user's latest labels replace them. A filler holds for a page that then has none.
     """
     imported = standing(snapshot)
-    if snapshot.has_twins:
+    if snapshot.has_alternates:
         imported = f"""(select c.* replace (coalesce(t.page, c.page) as page)
-                        from {imported} c left join {twins(snapshot)} t on t.twin = c.page)"""
+                        from {imported} c left join {alternates(snapshot)} t on t.alternate = c.page)"""
     return f"""
         with own as (
             select page, arg_max(labels, capture) as labels, max(capture) as capture
@@ -43,7 +43,7 @@ def live_labels(snapshot: Snapshot, window: Window, given: str = "labels") -> st
         where kind = 'filler' and filler.capture > coalesce(own.capture, 0) group by page"""
 
 
-def page_labels(snapshot: Snapshot, window: Window, column: str = "") -> pa.Table:
+def page_labels(snapshot: Snapshot, window: Window, column: str | None = None) -> pa.Table:
     """Each page's labels, as rows of `page` and `label`, each in its commonest spelling."""
     if not snapshot.imports:
         return pa.table({"page": pa.array([], pa.string()), "label": pa.array([], pa.string())})

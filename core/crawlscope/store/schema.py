@@ -36,7 +36,7 @@ _SEEN = [
     ("alias", pa.string()),  # The archive's own digest of the payload, by which a revisit names it.
     ("extra", pa.map_(pa.string(), pa.string())),
     ("refers_at", pa.int64()),  # The time of the capture that a revisit repeats, whose URL is its `location`.
-    ("twin", pa.string()),  # For a saved page, the page key of its other address, as `/a/` is to `/a/index.html`.
+    ("alternate", pa.string()),  # For a saved page, the page key of its other address, as `/a/` is to `/a/index.html`.
 ]
 INCOMING = pa.schema(  # What readers hand to the store.
     [
@@ -48,7 +48,7 @@ INCOMING = pa.schema(  # What readers hand to the store.
     ]
 )
 # Ids hold the import's number in their upper 32 bits. Files are sorted by `page`.
-# Format 1 lacks `refers_at`, `twin` and `source`.
+# Format 1 lacks `refers_at`, `alternate` and `source`.
 CAPTURES = pa.schema(
     [
         ("capture", pa.int64()),

@@ -134,8 +134,8 @@ class Snapshot:
         return sorted(distinct.values(), key=lambda pack: pack.first)
 
     @property
-    def has_twins(self) -> bool:
-        return any("twins" in one.facets for one in self.imports)
+    def has_alternates(self) -> bool:
+        return any("alternates" in one.facets for one in self.imports)
 
     @property
     def span(self) -> tuple[int, int] | None:

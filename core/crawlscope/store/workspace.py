@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -128,12 +128,18 @@ class Store:
             "restore it, or change a setting to start afresh: the damaged file is then kept beside the new one."
         )
 
-    def save_note(self, key: str, value: Any) -> None:
+    def change_note(self, key: str, change: Callable[[Any], Any]) -> None:
+        """Replace a note by what `change` makes of it, or of None. Writers take turns, so none loses another's edit."""
         path = self.folder / "notes.json"
         with self.locked("notes"):
-            if self._read_notes() is None:
+            notes = self._read_notes()
+            changed = change((notes or {}).get(key))
+            if notes is None:
                 path.rename(path.with_name(f"notes-damaged-{uuid.uuid4().hex[:8]}.json"))
-            tables.write_json(self.notes() | {key: value}, path)
+            tables.write_json((notes or {}) | {key: changed}, path)
+
+    def save_note(self, key: str, value: Any) -> None:
+        self.change_note(key, lambda _: value)
 
     def clear_results(self) -> None:
         self._remove(self.results)

@@ -5,7 +5,8 @@ import pyarrow.compute as pc
 
 from crawlscope.store.schema import INCOMING, Kind
 from crawlscope.tables import Row
-from crawlscope.text.extraction import extract_rows, languages_of, to_count
+from crawlscope.text.extraction import extract_rows, to_count
+from crawlscope.text.languages import languages_of
 
 
 def texts_of(rows: pa.Table, text: str, with_headings: bool = False) -> pa.Array:

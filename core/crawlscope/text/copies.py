@@ -1,7 +1,7 @@
 """Finding copies and near-copies of a text."""
 
 import numpy as np
-from numba import uint64
+from numpy import uint64
 
 from crawlscope.kernels import kernel
 

@@ -1,47 +1,70 @@
-"""Steps cached for each pack: text and links out of HTML, and each text's language."""
+"""Text and links out of HTML, cached for each pack."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-import pycld2
 
 from crawlscope import tables
-from crawlscope.engines.work import PackJob, Summary
-from crawlscope.results import part
+from crawlscope.results import Table
+from crawlscope.settings import Settings
+from crawlscope.steps import Cost, PackStep, PackTask, Sizes
 from crawlscope.store.contents import group_rows
 from crawlscope.store.snapshot import Pack
-from crawlscope.text import html
 
-UNKNOWN_LANGUAGE = "unknown"
-_STRETCH_BYTES = 350
-_OLD_CODES = {"un": UNKNOWN_LANGUAGE, "xx": UNKNOWN_LANGUAGE, "xxx": UNKNOWN_LANGUAGE, "iw": "he", "jw": "jv"}
-_NOT_FOR_DETECTION = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe-\U0010ffff]")
+
+@dataclass(frozen=True)
+class Extraction(PackStep):
+    name = "extract"
+    title = "Text and links from HTML"
+    version = 2
+    uses = ("text",)
+    libraries = ("selectolax", "w3lib")
+    pack_kinds = ("html",)
+    holds_gil = True
+
+    problems: dict[str, int] = field(default_factory=dict)  # The pages with each.
+
+    extracted_table = Table(
+        content="int64",
+        title="string",
+        description="string",
+        text="string",
+        base="string",
+        hrefs="string[]",
+        anchors="string[]",
+    )
+
+    @classmethod
+    def cost(cls, sizes: Sizes, settings: Settings) -> Cost:
+        return Cost(0.03 * sizes.html, sizes.packs)
+
+    @classmethod
+    def build_pack(cls, task: PackTask) -> Self:
+        problems, parts = Counter[str](), []
+        with pq.ParquetFile(task.pack.path, page_checksum_verification=True) as file:
+            for group in range(file.num_row_groups):
+                task.progress.check()
+                rows = file.read_row_group(group, ["content", "charset", "body"], use_threads=False)
+                extracted, found = extract_rows(rows, task.settings.text == "main")
+                parts.append(extracted.add_column(0, "content", rows["content"]))
+                problems += found
+        table = pa.concat_tables(parts)
+        options = {"row_group_size": group_rows(len(table), table.nbytes), "write_statistics": ["content"]}
+        tables.write(table, cls.extracted_table.part(task.out), **options)
+        return cls(task.out, problems=dict(problems))
 
 
 def extract_rows(contents: pa.Table, main: bool) -> tuple[pa.Table, Counter[str]]:
     """The title, text and links of rows of `body` and `charset`, and the problems by reason."""
+    from crawlscope.text import html  # It loads Numba.
+
     return html.extract(contents["body"].to_pylist(), contents["charset"].to_pylist(), main)
-
-
-def extract_pack(job: PackJob) -> Summary:
-    problems = Counter[str]()
-    parts = []
-    with pq.ParquetFile(job.pack.path, page_checksum_verification=True) as file:
-        for group in range(file.num_row_groups):
-            job.progress.check()
-            rows = file.read_row_group(group, ["content", "charset", "body"], use_threads=False)
-            extracted, found = extract_rows(rows, job.settings.text == "main")
-            parts.append(extracted.add_column(0, "content", rows["content"]))
-            problems += found
-    table = pa.concat_tables(parts)
-    options = {"row_group_size": group_rows(len(table), table.nbytes), "write_statistics": ["content"]}
-    tables.write(table, part(job.out, "extracted"), **options)
-    return problems
 
 
 def to_count(extracted: pa.Table) -> pa.Array:
@@ -54,7 +77,7 @@ def to_count(extracted: pa.Table) -> pa.Array:
 
 def read_texts(pack: Pack, extracted: Path | None) -> Iterator[pa.Table]:
     """A pack's `content`, `title`, `description` and `text`, a row group at a time. Stored text has only the last."""
-    path = pack.path if extracted is None else part(extracted, "extracted")
+    path = pack.path if extracted is None else Extraction.extracted_table.part(extracted)
     columns = ["content", "body"] if extracted is None else ["content", "title", "description", "text"]
     with pq.ParquetFile(path, page_checksum_verification=True) as file:
         for group in range(file.num_row_groups):
@@ -62,29 +85,3 @@ def read_texts(pack: Pack, extracted: Path | None) -> Iterator[pa.Table]:
             if extracted is None:
                 rows = pa.table({"content": rows["content"], "text": rows["body"].chunk(0).view(pa.large_string())})
             yield rows
-
-
-def languages_of(texts: pa.Array) -> list[str]:
-    """ISO 639-1 codes, judged on the first and last stretch of each text, as menus often lead in English."""
-    codes = []
-    for text in texts.cast(pa.large_binary()).to_pylist():
-        sample = b"%b %b" % (text[:_STRETCH_BYTES], text[_STRETCH_BYTES:20_000][-_STRETCH_BYTES:])
-        readable = _NOT_FOR_DETECTION.sub(" ", sample.decode(errors="ignore"))
-        codes.append(pycld2.detect(readable, isPlainText=True)[2][0][1].partition("-")[0])
-    return [_OLD_CODES.get(code, code) for code in codes]
-
-
-def describe_pack(job: PackJob) -> Summary:
-    """Each content's language and title. A plain text's title is its first line."""
-    parts = []
-    for rows in read_texts(job.pack, job.inputs.get("extract")):
-        job.progress.check()
-        texts = rows["text"].combine_chunks()
-        openings = pc.utf8_slice_codeunits(texts, 0, 100).to_pylist()
-        titles = pa.array([re.split(r"[\r\n]", opening.strip(), maxsplit=1)[0] for opening in openings])
-        if job.pack.kind == "html":
-            titles = pc.if_else(pc.equal(rows["title"], ""), titles, rows["title"])
-            texts = pc.if_else(pc.equal(texts, ""), to_count(rows), texts)
-        parts.append(pa.table({"content": rows["content"], "language": languages_of(texts), "title": titles}))
-    tables.write(pa.concat_tables(parts), part(job.out, "languages"))
-    return {}

@@ -8,17 +8,18 @@ import pyarrow.compute as pc
 
 from crawlscope import tables
 from crawlscope.engines.local import in_threads
-from crawlscope.engines.work import Job, Work
+from crawlscope.steps import Task, Work
 from crawlscope.text import recounting
-from crawlscope.text.counting import Counted
+from crawlscope.text.counting import Counted, PackCounts
 from crawlscope.text.matrix import Piece, TermCounts, combine
+from crawlscope.text.recounting import Recounts
 
 MOST_READERS = 3  # Up to here, it is quicker for every shard to read all packs than to have them dealt out.
 
 
 def sources(work: Work, shards: list[Path]) -> list[list[Counted]]:
     """For each file of examples, the parts to gather its rows from."""
-    packs = recounting.all_counted(work.inputs)
+    packs = recounting.all_counted(work[Recounts], work[PackCounts])
     if len(shards) <= MOST_READERS:
         return [packs] * len(shards)
     groups = [group for start in range(len(shards)) if (group := packs[start :: len(shards)])]
@@ -26,11 +27,11 @@ def sources(work: Work, shards: list[Path]) -> list[list[Counted]]:
     return [list(parts) for parts in zip(*dealt, strict=True)]
 
 
-def _deal(job: Job, parts: list[Counted], shards: list[Path], out: Path) -> list[Counted]:
+def _deal(task: Task, parts: list[Counted], shards: list[Path], out: Path) -> list[Counted]:
     ids = np.concatenate([counted.ids() for counted in parts])
     whole, dealt = _gather(parts, ids), [Counted(out, number) for number in range(len(shards))]
     for shard, counted in zip(shards, dealt, strict=True):
-        job.progress.check()
+        task.progress.check()
         found = pc.index_in(tables.read(shard, ["counted"])["counted"], pa.array(ids)).drop_null()
         rows = np.unique(found.to_numpy())
         whole.excerpt(rows).save(counted.folder, counted.number)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import uint64
+from numpy import uint64
 
 from crawlscope import tables
 from crawlscope.engines.local import in_threads

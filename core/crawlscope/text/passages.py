@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-from numba import uint8, uint64
+from numpy import uint8, uint64
 
 from crawlscope.kernels import inlined, kernel
 from crawlscope.text.normalising import MAY_CHANGE, check_table, normalised

@@ -3,36 +3,59 @@
 Each such text gets a negative id, which stands in for its content's wherever counts are looked up.
 """
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlscope import tables
-from crawlscope.engines.work import Job, Summary, Work
-from crawlscope.results import Result, part
+from crawlscope.results import Table
+from crawlscope.settings import Settings
+from crawlscope.steps import Cost, Sizes, Step, Task, Work
 from crawlscope.store.contents import packs_holding
 from crawlscope.store.snapshot import Pack
 from crawlscope.tables import Files
 from crawlscope.text import templates
-from crawlscope.text.counting import Counted, count
-from crawlscope.text.extraction import read_texts, to_count
+from crawlscope.text.counting import Counted, PackCounts, count
+from crawlscope.text.extraction import Extraction, read_texts, to_count
+from crawlscope.text.pages import LivePages
+from crawlscope.text.templates import Templates
 
 _PLAN = f"""
     select *, dense_rank() over (order by content, template, title) - {2**40} as counted from (
-        select page, site, content, title, home, template from (
-            select *, case when content in (select content from {{html}}) then {templates.HOME} end as html_home
+        select page, site, content, title, scope, template from (
+            select *, case when content in (select content from {{html}}) then {templates.SCOPE} end as html_scope
             from {{pages}}
-        ) left join (select home, hash(lines) as template from {{templates}}) on home = html_home
+        ) left join (select scope, hash(lines) as template from {{templates}}) on scope = html_scope
         where template is not null or title is not null
     )"""
 
 
-def build(work: Work) -> Summary:
-    inputs = work.inputs
-    made = recount(work, inputs["pages"].files("pages"), inputs["templates"].files("templates"), work.out)
-    return {"parts": len(made)}
+@dataclass(frozen=True)
+class Recounts(Step):
+    """The counts lie in `parts`, one for each pack that has such pages."""
+
+    name = "recounts"
+    title = "Terms without templates"
+    reads = (LivePages, Extraction, Templates)
+    uses = ("stem",)
+    libraries = ("pystemmer",)
+    facet = "text"
+
+    parts: int
+
+    ids_table = Table(page="string", site="string", content="int64", title="string", scope="string", counted="int64")
+
+    @classmethod
+    def cost(cls, sizes: Sizes, settings: Settings) -> Cost:
+        return Cost(0.005 * sizes.html, sizes.packs)
+
+    @classmethod
+    def build(cls, work: Work) -> Self:
+        made = recount(work, work[LivePages].pages_table.files, work[Templates].templates_table.files, work.out)
+        return cls(work.out, parts=len(made))
 
 
 def recount(work: Work, pages: Files, found: Files, out: Path) -> list[Counted]:
@@ -44,24 +67,24 @@ def recount(work: Work, pages: Files, found: Files, out: Path) -> list[Counted]:
     return made
 
 
-def _plan(job: Job, pages: Files, found: Files, packs: list[Pack], out: Path) -> list[Pack]:
+def _plan(task: Task, pages: Files, found: Files, packs: list[Pack], out: Path) -> list[Pack]:
     """Write the ids, and return the packs that hold their contents."""
-    html = job.inputs["extract"].files("extracted") or pa.table({"content": pa.array([], pa.int64())})
+    html = task[Extraction].extracted_table.files or pa.table({"content": pa.array([], pa.int64())})
     sql = f"select * exclude (template) from ({_PLAN}) order by counted"
     ids = tables.select(sql, pages=pages, templates=found, html=html)
-    tables.write(ids, part(out, "ids"))
+    tables.write(ids, Recounts.ids_table.part(out))
     return packs_holding(packs, ids["content"].combine_chunks())
 
 
-def _recount_pack(job: Job, pack: Pack, found: Files, out: Counted) -> None:
+def _recount_pack(task: Task, pack: Pack, found: Files, out: Counted) -> None:
     wanted = tables.select(
-        """select counted, any_value(content) as content, any_value(title) as given_title, min(home) as home
+        """select counted, any_value(content) as content, any_value(title) as given_title, min(scope) as scope
            from {ids} where content between ? and ? group by counted order by counted""",
         [pack.first, pack.last],
-        ids=[part(out.folder, "ids")],
+        ids=[Recounts.ids_table.part(out.folder)],
     )
-    lines = templates.lines_of(wanted["home"], found)
-    stored = pa.concat_tables(read_texts(pack, job.inputs["extract"].packs.get(pack.id)))
+    lines = templates.lines_of(wanted["scope"], found)
+    stored = pa.concat_tables(read_texts(pack, task[Extraction].packs.get(pack.id)))
     rows = stored.take(pc.index_in(wanted["content"], stored["content"]))
     if any(lines):
         texts = pa.array(map(templates.trimmed, rows["text"].to_pylist(), lines), pa.large_string())
@@ -69,19 +92,19 @@ def _recount_pack(job: Job, pack: Pack, found: Files, out: Counted) -> None:
     texts = to_count(rows)
     if wanted["given_title"].null_count < len(wanted):
         texts = pa.array(map(templates.titled, wanted["given_title"].to_pylist(), texts.to_pylist()), pa.large_string())
-    count(wanted["counted"], [texts], job.settings.stem, out)
+    count(wanted["counted"], [texts], task.settings.stem, out)
 
 
-def all_counted(inputs: Mapping[str, Result]) -> list[Counted]:
-    """Everything that the steps `recounts` and `counts` wrote, in the order of its ids."""
-    again = [Counted(inputs["recounts"].folder, number) for number in range(inputs["recounts"].summary["parts"])]
-    return again + [Counted(folder) for folder in inputs["counts"].packs.values()]
+def all_counted(recounts: Recounts, counts: PackCounts) -> list[Counted]:
+    """Everything that the two steps wrote, in the order of its ids."""
+    again = [Counted(recounts.folder, number) for number in range(recounts.parts)]
+    return again + [Counted(folder) for folder in counts.packs.values()]
 
 
-def with_ids(pages: pa.Table, recounts: Result) -> pa.Table:
+def with_ids(pages: pa.Table, recounts: Recounts) -> pa.Table:
     """Rows of `page` and `content`, with the id that each is `counted` by."""
     ids = pages["content"]
-    if recounts.summary["parts"]:
-        own = recounts.table("ids", ["page", "counted"])
+    if recounts.parts:
+        own = recounts.ids_table.read(["page", "counted"])
         ids = pc.coalesce(own["counted"].take(pc.index_in(pages["page"], own["page"])), ids)
     return pages.append_column("counted", ids)

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import Stemmer
-from numba import int64, uint8, uint64
+from numpy import int64, uint8, uint64
 
 from crawlscope.kernels import inlined, kernel
 from crawlscope.text.characters import KIND_SHIFT, MARK, UNSPACED, character_table

@@ -1,20 +1,22 @@
-"""The word index: for every term of each shard, its examples and its related words.
+"""The word index: for every term of each shard, its examples and its related words."""
 
-`terms` (term, start, end, related, strength) is sorted by term, and `start` and `end` are rows of the same shard's
-`postings` (example, count).
-"""
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import uint64
+from numpy import uint64
 
 from crawlscope import tables
 from crawlscope.engines.local import in_threads
-from crawlscope.engines.work import Job, Summary, Work
 from crawlscope.kernels import kernel
-from crawlscope.results import part
-from crawlscope.text import bag
+from crawlscope.results import Table
+from crawlscope.settings import Settings
+from crawlscope.steps import Cost, Sizes, Step, Task, Work
+from crawlscope.text.bag import Bag
+from crawlscope.text.stop_terms import StopTerms
+from crawlscope.text.totals import Totals
 from crawlscope.text.vocabulary import long_enough
 
 N_RELATED = 15
@@ -22,22 +24,39 @@ SAMPLED_PAGES = 100
 MIN_SITES = 3
 
 
-def build(work: Work) -> Summary:
-    work.map(_index_shard, [(shard, span.start) for shard, span in bag.shards(work.inputs["bag"])])
-    return {}
+@dataclass(frozen=True)
+class WordIndex(Step):
+    """`terms` is sorted by term, and its `start` and `end` are rows of the same shard's `postings`."""
+
+    name = "word_index"
+    title = "Word index"
+    reads = (Bag, Totals, StopTerms)
+    is_usual = True
+
+    terms_table = Table(term="string", start="int64", end="int64", related="string[]", strength="float32[]")
+    postings_table = Table(example="int32", count="int32")
+
+    @classmethod
+    def cost(cls, sizes: Sizes, settings: Settings) -> Cost:
+        return Cost(0.2 * sizes.pairs, 8 * sizes.shards, megabytes=40 * sizes.pairs / sizes.shards)
+
+    @classmethod
+    def build(cls, work: Work) -> Self:
+        work.map(_index_shard, [(shard, span.start) for shard, span in work[Bag].shards])
+        return cls(work.out)
 
 
-def _index_shard(job: Job, shard: int, first_example: int) -> None:
-    counts = bag.load_shard(job.inputs["bag"], shard)
+def _index_shard(task: Task, shard: int, first_example: int) -> None:
+    counts = task[Bag].shard(shard)
     counts = counts.over(counts.terms.sort())
     starts, rows, occurrences = counts.by_term()
     postings = {"example": rows.view(np.int32) + first_example, "count": occurrences.view(np.int32)}
-    tables.write(postings, part(job.out, "postings", shard), write_statistics=False)
+    tables.write(postings, WordIndex.postings_table.part(task.out, shard), write_statistics=False)
     common = tables.select(
         f"select term from {{terms}} anti join {{stop_terms}} using (term) where sites >= ? and {long_enough(3)}",
         [MIN_SITES],
-        terms=job.inputs["totals"].files("terms"),
-        stop_terms=job.inputs["stop_terms"].files("terms"),
+        terms=task[Totals].terms_table.files,
+        stop_terms=task[StopTerms].terms_table.files,
     )
     numbers = np.flatnonzero(pc.is_in(counts.terms, common["term"]).to_numpy(zero_copy_only=False))
     candidates = counts.over(counts.terms.take(numbers))
@@ -47,7 +66,7 @@ def _index_shard(job: Job, shard: int, first_example: int) -> None:
     )
 
     def relate(first: int) -> None:
-        job.progress.check()
+        task.progress.check()
         _relate(
             candidates.ends,
             candidates.ids,
@@ -70,7 +89,7 @@ def _index_shard(job: Job, shard: int, first_example: int) -> None:
         "related": pa.ListArray.from_arrays(offsets, candidates.terms.take(related[related >= 0])),
         "strength": pa.ListArray.from_arrays(offsets, strengths[related >= 0]),
     }
-    tables.write(terms, part(job.out, "terms", shard), row_group_size=4_096, write_statistics=["term"])
+    tables.write(terms, WordIndex.terms_table.part(task.out, shard), row_group_size=4_096, write_statistics=["term"])
 
 
 @kernel

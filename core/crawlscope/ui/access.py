@@ -9,8 +9,7 @@ from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp
 
-from crawlscope.runs import jobs
-from crawlscope.store.workspace import workspace_folder
+from crawlscope.api import Workspace
 
 LOOPBACK = ("127.0.0.1", "localhost")
 
@@ -40,7 +39,7 @@ MIDDLEWARE = [Middleware(_own_hosts_only)]
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
-    jobs.ensure_worker(workspace_folder())
+    Workspace().start_worker()
     yield
 
 

@@ -2,16 +2,13 @@
 
 import streamlit as st
 
-from crawlscope.errors import InputError
-from crawlscope.sources import columns, roles
-from crawlscope.sources.options import ImportOptions
-from crawlscope.sources.previews import Preview
+from crawlscope.api import LINK_ROLES, PAGE_ROLES, ROLES, ImportOptions, InputError, Preview
 from crawlscope.ui import widgets
 from crawlscope.ui.form_wording import reworded
 from crawlscope.ui.text import plain
 
 _SHOWN_ROWS, _SHOWN_CHARS = 5, 50
-_ROLES_BY_KIND = {"a page": roles.PAGE_ROLES, "a link": roles.LINK_ROLES}
+_ROLES_BY_KIND = {"a page": PAGE_ROLES, "a link": LINK_ROLES}
 
 
 def pick(preview: Preview, title: str, key: str, options: ImportOptions) -> dict[str, str]:
@@ -36,15 +33,11 @@ def pick(preview: Preview, title: str, key: str, options: ImportOptions) -> dict
 
 def choices(picked: dict[str, str], file: str = "") -> list[str]:
     """Values for the `column` option that fix every role, in one file or in all."""
-    return [f"{file and file + ':'}{role}={picked.get(role, '')}" for role in roles.USUAL_NAMES]
+    return [f"{file and file + ':'}{role}={picked.get(role, '')}" for role in ROLES]
 
 
 def _first_rows(preview: Preview) -> None:
-    rows = preview.rows.slice(0, _SHOWN_ROWS)
-    shown = {}
-    for name, column in zip(rows.column_names, rows.columns, strict=True):
-        cells = columns.strings(column.combine_chunks(), "; ").to_pylist()
-        shown[name] = [_shortened(cell or "") for cell in cells]
+    shown = {name: list(map(_shortened, cells)) for name, cells in preview.first_cells(_SHOWN_ROWS).items()}
     st.dataframe(shown, hide_index=True)
 
 
@@ -64,6 +57,7 @@ def _remark(preview: Preview, picked: dict[str, str], is_links: bool, options: I
     if is_links:
         return
     if "text" not in picked and "html" not in picked:
-        has_summary = roles.has_summary(preview.rows.column_names)
-        st.caption("With no text or HTML, titles and headings stand in." if has_summary else "These rows give no text.")
+        st.caption(
+            "With no text or HTML, titles and headings stand in." if preview.has_summary else "These rows give no text."
+        )
     st.caption("The other columns are kept as extra columns.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
-from crawlscope.errors import explain
+from crawlscope.api import explain
 from crawlscope.ui.text import plain
 
 

@@ -4,8 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from crawlscope.runs.jobs import Ticket
-from crawlscope.sources.options import ImportOptions
+from crawlscope.api import ImportOptions, Job
 
 _CONTROLS = {
     r"--column \S+=NAME": "the column picker",
@@ -24,7 +23,7 @@ def reworded(message: str, upload_folder: str | None = None) -> str:
     return message
 
 
-def reworded_ticket(ticket: Ticket) -> Ticket:
+def reworded_job(job: Job) -> Job:
     """A job with its error and all the sentences of its outcome reworded."""
 
     def rewritten(value: Any) -> Any:
@@ -32,6 +31,6 @@ def reworded_ticket(ticket: Ticket) -> Ticket:
             return {rewritten(key): rewritten(item) for key, item in value.items()}
         if isinstance(value, list):
             return [rewritten(item) for item in value]
-        return reworded(value, ticket.arguments.get("uploads")) if isinstance(value, str) else value
+        return reworded(value, job.arguments.get("uploads")) if isinstance(value, str) else value
 
-    return replace(ticket, error=rewritten(ticket.error), outcome=rewritten(ticket.outcome))
+    return replace(job, error=rewritten(job.error), outcome=rewritten(job.outcome))

@@ -1,12 +1,11 @@
 """Widgets made from declarations, so that each has its title, limits and one line of help."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import streamlit as st
 
-from crawlscope.errors import InputError
-from crawlscope.settings import Declared, Rule, Settings
+from crawlscope.api import AllSettings, Catalog, Declared, InputError, Rule
 from crawlscope.ui import state
 from crawlscope.ui.text import plain
 
@@ -21,9 +20,9 @@ _STEPS = {
 }
 
 
-def widget(name: str, rule: Rule, like: Any, options: Sequence[str] | None = None, **common: Any) -> Any:
-    """The input for a value of the type of `like`. Its value is the session's, under the `key` given."""
-    common["help"] = rule.help
+def widget(name: str, rule: Rule, options: Sequence[str] | None = None, **common: Any) -> Any:
+    """The input for a setting. Its value is the session's, under the `key` given."""
+    common["help"], like = rule.help, rule.default
     if isinstance(like, bool):
         return st.toggle(rule.title, **common)
     if isinstance(like, tuple):
@@ -53,18 +52,18 @@ def _save(name: str, key: str) -> None:
 def _options(name: str) -> list[str] | None:
     view = state.view()
     if name == "label_column":
-        return ["", *view.graph.snapshot.columns]
-    if name in ("positive", "negative", "exclude", "only_label", "language") and (catalog := view.peek("catalog")):
-        return catalog.table("languages" if name == "language" else "labels")[0][:2_000].to_pylist()
+        return ["", *view.extra_columns]
+    if name in ("positive", "negative", "exclude", "only_label", "language") and (catalog := view.peek(Catalog)):
+        return (catalog.languages_table if name == "language" else catalog.labels_table).read()[0][:2_000].to_pylist()
     return None
 
 
 def settings(*names: str) -> None:
     """Inputs for settings, which are saved with the corpus as they change."""
     for name in names:
-        value, key = getattr(state.view().settings, name), f"setting:{name}"
+        value, key = state.view().settings.spelled()[name], f"setting:{name}"
         st.session_state[key] = list(value) if isinstance(value, tuple) else value
-        widget(name, Settings.rules()[name], value, _options(name), key=key, on_change=_save, args=(name, key))
+        widget(name, AllSettings.rules()[name], _options(name), key=key, on_change=_save, args=(name, key))
 
 
 def more(title: str, *names: str) -> None:
@@ -75,32 +74,33 @@ def more(title: str, *names: str) -> None:
 
 
 def selection() -> None:
-    names = ("only_label", "language", "search", "accepted", "sample", "text", "copies", "unit", "shards")
-    more(
-        "Which pages",
-        *names,
-        *["label_column"] * bool(state.view().graph.snapshot.columns or state.view().settings.label_column),
-    )
+    names = ["only_label", "language", "search", "accepted", "sample", "text", "copies", "unit", "shards"]
+    if state.view().extra_columns or state.view().settings.label_column:
+        names.append("label_column")
+    more("Which pages", *names)
 
 
 def fields(
-    kind: type[Declared], *names: str, note: str = "", disabled: bool = False, options: Sequence[str] | None = None
+    kind: type[Declared],
+    *names: str,
+    saved: Mapping[str, Any] | None = None,
+    disabled: bool = False,
+    options: Sequence[str] | None = None,
 ) -> dict[str, Any]:
-    """Inputs for another declaration's fields, and their values. With `note`, they start at what that note holds."""
-    saved, defaults, values = state.store().notes().get(note, {}) if note else {}, kind(), {}
+    """Inputs for another declaration's fields, and their values. They start at those `saved` for the corpus."""
+    values, owner = {}, "" if saved is None else state.corpus().name
     for name in names:
-        like, key = getattr(defaults, name), f"{kind.__name__}:{state.store().name if note else ''}:{name}"
-        st.session_state.setdefault(
-            key, list(saved.get(name, like)) if isinstance(like, tuple) else saved.get(name, like)
-        )
-        value = widget(name, kind.rules()[name], like, options, key=key, disabled=disabled)
+        like, key = kind.rules()[name].default, f"{kind.__name__}:{owner}:{name}"
+        start = (saved or {}).get(name, like)
+        st.session_state.setdefault(key, list(start) if isinstance(like, tuple) else start)
+        value = widget(name, kind.rules()[name], options, key=key, disabled=disabled)
         values[name] = like if disabled else value
     return values
 
 
 def reset(*names: str) -> None:
     if set(names) & set(state.view().settings.changed()):
-        defaults = {name: getattr(Settings(), name) for name in names}
+        defaults = {name: AllSettings.rules()[name].default for name in names}
         st.button(
             "Reset to defaults", type="tertiary", icon=":material/restart_alt:", on_click=state.save, kwargs=defaults
         )

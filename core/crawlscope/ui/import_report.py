@@ -5,8 +5,7 @@ from typing import Any
 import pyarrow as pa
 import streamlit as st
 
-from crawlscope.api import Imported
-from crawlscope.sources.entries import UNREADABLE
+from crawlscope.api import UNREADABLE, Imported
 from crawlscope.ui import state, widgets
 from crawlscope.ui.text import plain
 
@@ -16,7 +15,7 @@ def report(outcome: dict[str, Any]) -> None:
     if imported.number is None:
         st.info(imported.headline)
         return
-    if imported.number not in state.store().import_ids():
+    if imported.number not in state.corpus().import_ids():
         return
     lost_something = imported.unmatched or UNREADABLE in imported.skipped or not imported.pages
     (st.warning if lost_something else st.success)(imported.headline)

@@ -1,17 +1,13 @@
 """The form that adds an example or the user's own files."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from crawlscope.errors import InputError
-from crawlscope.runs import jobs
-from crawlscope.sources.options import ImportOptions
-from crawlscope.store.workspace import DEFAULT_CORPUS, Store
+from crawlscope.api import DEFAULT_CORPUS, FORMATS, Corpus, ImportOptions, InputError
 from crawlscope.ui import access, chosen_files, forms, import_report, state, waiting
-from crawlscope.ui.form_wording import reworded, reworded_ticket
+from crawlscope.ui.form_wording import reworded, reworded_job
 from crawlscope.ui.text import plain
 
 ACTIONS = ("import", "sample", "wikispeedia")
@@ -44,16 +40,6 @@ def save_uploads(uploads: list[Any], folder: Path) -> list[str]:
     return [str(path) for path in paths]
 
 
-def upload_folder() -> Path:
-    (state.workspace() / "uploads").mkdir(parents=True, exist_ok=True)
-    return Path(tempfile.mkdtemp(dir=state.workspace() / "uploads"))
-
-
-def allowed_paths() -> list[Path] | None:
-    folders = access.readable_folders()
-    return None if folders is None else [Path(folder) for folder in folders]
-
-
 def own_files() -> None:
     """The import form, with the progress or the result of the corpus's last import below its button."""
     turn = st.session_state.setdefault("import_turn", 0)  # In the widgets' keys, so that each import empties them.
@@ -66,21 +52,19 @@ def own_files() -> None:
         key=f"path:{turn}",
     )
     typed = typed.strip().strip("\"'")
-    current = state.store().name
+    current = state.corpus().name
     suggested = DEFAULT_CORPUS if current in EXAMPLES else current
     name = right.text_input("Into the corpus", suggested, help="A new name makes a new corpus.").strip()
     with right:
-        base_url = forms.widget("base_url", ImportOptions.rules()["base_url"], "", key=f"base_url:{turn}")
-    left.caption(
-        "WARC, ARC, WET, WAT and WACZ; folders or archives of HTML or text; CSV, Excel, JSON and Parquet; link lists."
-    )
+        base_url = forms.widget("base_url", ImportOptions.rules()["base_url"], key=f"base_url:{turn}")
+    left.caption(f"Files or folders of: {'; '.join(one.title for one in FORMATS)}.")
     with st.expander("Dates and encoding"):
         options = forms.fields(ImportOptions, "captured_at", "date_order", "encoding") | {"base_url": base_url}
     is_ready = bool(uploads or typed)
     with st.container():
         try:
-            Store(state.workspace(), name)
-            options["column"] = chosen_files.show(uploads, typed, allowed_paths(), ImportOptions(**options))
+            Corpus(name)  # Raises if that cannot name a corpus.
+            options["column"] = chosen_files.show(uploads, typed, access.readable_folders(), ImportOptions(**options))
         except InputError as error:
             st.error(plain(reworded(str(error))))
             is_ready = False
@@ -91,7 +75,7 @@ def own_files() -> None:
 
 
 def _start_import(corpus: str, uploads: list[Any], typed: str, options: dict[str, Any]) -> None:
-    folder = upload_folder()
+    folder = state.workspace().upload_folder()
     given = {"paths": [typed] if typed else [], "uploaded": save_uploads(uploads, folder)}
     allowed = access.readable_folders()
     waiting.start("Import", "import", corpus, **given, allowed=allowed, options=options, uploads=str(folder))
@@ -102,18 +86,18 @@ def _start_import(corpus: str, uploads: list[Any], typed: str, options: dict[str
 
 
 def _last_import() -> None:
-    if (ticket := waiting.latest("import")) and (imported := waiting.outcome(reworded_ticket(ticket), "import")):
+    if (job := waiting.latest("import")) and (imported := waiting.outcome(reworded_job(job), "import")):
         import_report.report(imported)
 
 
 def welcome() -> None:
     """What an empty corpus shows: the job that is filling it, or the ways to fill it."""
-    ticket = waiting.latest(*ACTIONS, "crawl")
-    if ticket and ticket.status in jobs.ACTIVE:
-        waiting.watch(ticket, "welcome", lambda: bool(state.store().snapshot().imports))
+    job = waiting.latest(*ACTIONS, "crawl")
+    if job and job.is_active:
+        waiting.watch(job, "welcome", lambda: bool(state.corpus().import_ids()))
         return
-    if ticket and ticket.action != "import":  # The form shows how its own job ended.
-        waiting.outcome(ticket, "welcome")
+    if job and job.action != "import":  # The form shows how its own job ended.
+        waiting.outcome(job, "welcome")
     examples()
     st.subheader("Your own pages", anchor=False)
     own_files()

@@ -4,7 +4,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from crawlscope.explore.view import View
+from crawlscope.api import TopicMap, View
 
 WIDTH = 1_240
 _PAGE = """<!doctype html><meta charset="utf-8">
@@ -30,6 +30,6 @@ def _asset(name: str) -> str:
 
 
 def page(view: View) -> str:
-    data = view.get("topic_map").table("map")["json"][0].as_py().replace("<", "\\u003c")
+    data = view.get(TopicMap).map_table.read()["json"][0].as_py().replace("<", "\\u003c")
     assets = {"style": "ldavis.v1.0.0.css", "d3": "d3.v5.min.js", "ldavis": "ldavis.v3.0.0.js"}
     return _PAGE.format(data=data, width=WIDTH, **{place: _asset(name) for place, name in assets.items()})

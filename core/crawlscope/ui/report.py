@@ -8,9 +8,7 @@ import pyarrow as pa
 from plotly.offline import get_plotlyjs
 
 import crawlscope
-from crawlscope.explore import predictions, topics
-from crawlscope.explore.view import View
-from crawlscope.runs.steps import MODEL_PARTS
+from crawlscope.api import Classifier, Features, Selection, TopicProfile, View
 from crawlscope.ui import charts, ldavis
 
 _STYLE = """
@@ -45,56 +43,49 @@ def _chart(figure: go.Figure) -> str:
 
 
 def _classifier(view: View) -> Iterator[str]:
-    summary = view.get("classifier").summary
+    classifier = view.get(Classifier)
     yield (
-        f"<h2>Classifier</h2><p>Scored on {summary['test_pages']:,} held-out pages. {escape(summary['split_note'])}</p>"
+        f"<h2>Classifier</h2><p>Scored on {classifier.test_pages:,} held-out pages. {escape(classifier.split_note)}</p>"
     )
-    yield _table([{"class": name, "examples": count} for name, count in summary["label_counts"].items()])
+    yield _table([{"class": name, "examples": count} for name, count in classifier.label_counts.items()])
     yield _table(
         [
-            {"share of the classes": share} | {name: summary[share][name] for name in _MEASURES}
+            {"share of the classes": share} | {name: dict(classifier.at(share))[name] for name in _MEASURES}
             for share in ("natural", "even")
         ]
     )
-    strongest = view.get(MODEL_PARTS[view.settings.model][0]).table("importances")[:15]
+    strongest = view.importances(15)
     figures = [
-        charts.confusion(summary["names"], summary[summary["share"]]["confusion"]),
+        charts.confusion(classifier.names, classifier.at(classifier.share)["confusion"]),
         charts.column_bars(strongest, "term", "importance", "Importance", ".1%"),
     ]
-    if summary["binary"]:
-        figures += charts.roc_and_pr(predictions.curves(view, summary["share"]), summary["threshold"])
+    if classifier.threshold is not None:
+        figures += charts.roc_and_pr(view.curves(classifier.share), classifier.threshold)
     yield f"<section>{''.join(map(_chart, figures))}</section><h3>Terms by chi-square</h3>"
-    yield _table(view.get("features").table("features", ["term", "chi2", "signals", "pages"])[:25])
+    yield _table(view.get(Features).features_table.read(["term", "chi2", "signals", "pages"])[:25])
 
 
 def _topics(view: View) -> Iterator[str]:
-    yield "<h2>Topics</h2>" + _table(topics.overview(view))
+    yield "<h2>Topics</h2>" + _table(view.topic_list())
     if view.settings.positive:
-        profile = view.get("topic_profile")
-        yield _chart(charts.contrast(profile.table("contrast"), topics.titles(view), profile.summary["names"]))
+        profile = view.get(TopicProfile)
+        yield _chart(charts.contrast(profile.contrast_table.read(), view.topic_titles(), profile.names))
     yield f'<iframe sandbox="allow-scripts" title="Topic map" srcdoc="{escape(ldavis.page(view))}"></iframe>'
-
-
-def steps_for(view: View, step: str) -> list[str]:
-    """What the report on one kind of run reads."""
-    if step == "classifier":
-        return ["selection", "features", *MODEL_PARTS[view.settings.model], "classifier"]
-    return ["selection", "topics", "topic_map", *["topic_profile"] * bool(view.settings.positive)]
 
 
 def as_html(view: View, steps: Sequence[str], remark: str = "") -> str:
     """`steps` are `classifier`, `topics` or both. One that the corpus has no data for is left out."""
-    snapshot, selected = view.graph.snapshot, view.get("selection").summary
-    title = escape(f"Crawlscope report: {view.graph.store.name}")
+    selected = view.get(Selection)
+    title = escape(f"Crawlscope report: {view.corpus_name}")
     parts = [
         f'<!doctype html><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>',
         f"<script>{get_plotlyjs()}</script><h1>{title}</h1>",
     ]
-    parts += [f"<p>{escape(note)}</p>" for note in [*snapshot.credits, remark] if note]
+    parts += [f"<p>{escape(note)}</p>" for note in [*view.credits, remark] if note]
     facts = {
-        "pages": selected["pages"],
-        "examples": selected["examples"],
-        "imports": ", ".join(map(str, snapshot.numbers)),
+        "pages": selected.pages,
+        "examples": selected.examples,
+        "imports": ", ".join(map(str, view.imports)),
     }
     parts.append(_table([facts | view.settings.changed() | {"version": crawlscope.__version__}]))
     for step in filter(view.allows, steps):

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from crawlscope.explore.predictions import Prediction
+from crawlscope.api import Prediction
 from crawlscope.ui import charts, widgets
 from crawlscope.ui.text import plain
 

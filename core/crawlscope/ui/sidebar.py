@@ -4,9 +4,7 @@ from datetime import date
 
 import streamlit as st
 
-from crawlscope.engines.config import java_problem, saved_config
-from crawlscope.store import times
-from crawlscope.store.workspace import corpus_names
+from crawlscope.api import DamagedError, View, java_problem
 from crawlscope.ui import confirming, forms, state
 from crawlscope.ui.text import plain
 
@@ -23,46 +21,42 @@ def _rewind() -> None:
 
 
 def _use_newest() -> None:
-    state.store().save_note("imports", None)
-    state.save(as_of="")
+    state.corpus().use_newest()
 
 
-def _date_control(span: tuple[int, int]) -> None:
-    settings = state.view().settings
-    first, last = (date.fromisoformat(times.to_day(moment)) for moment in span)
-    day = date.fromisoformat(times.to_day(times.parse(settings.as_of))) if settings.as_of else None
-    st.session_state["as of"] = day
+def _date_control(view: View, first: date, last: date) -> None:
+    st.session_state["as of"] = day = view.as_of_day
     bounds = min(first, day or first), max(last, date.today(), day or last)
     explained = f"Rewinds every page. Captures run from {first} to {last}. Empty reads the newest."
     st.date_input("As of", None, *bounds, key="as of", on_change=_rewind, format="YYYY-MM-DD", help=explained)
-    if settings.as_of or settings.lookback:
+    if view.settings.as_of or view.settings.lookback:
         forms.settings("lookback")
     else:
         forms.more("Lookback", "lookback")
 
 
 def show() -> None:
-    name, names = state.store().name, corpus_names(state.workspace())
+    corpus, names = state.corpus(), state.workspace().corpus_names()
     with st.sidebar:
         if names:
-            st.session_state["corpus choice"] = name
-            st.selectbox("Corpus", sorted({*names, name}), key="corpus choice", on_change=_switch)
-        if damaged := state.store().notes_problem():
-            st.warning(plain(damaged))
-        if len(state.store().readable().imports) < len(state.store().import_ids()):
+            st.session_state["corpus choice"] = corpus.name
+            st.selectbox("Corpus", sorted({*names, corpus.name}), key="corpus choice", on_change=_switch)
+        for problem in corpus.problems():
+            st.warning(plain(problem))
+        try:
+            view = state.view()
+        except DamagedError:
             return  # A page that needs the damaged import says so, and Storage can undo it.
-        view = state.view()
-        span = view.graph.snapshot.span
-        if span:
-            _date_control(span)
-        is_pinned = view.graph.snapshot.numbers != state.store().snapshot().numbers
-        if is_pinned or (span and view.settings.as_of and times.parse(view.settings.as_of, end_of_day=True) < span[1]):
+        if view.capture_days:
+            _date_control(view, *view.capture_days)
+        is_pinned = view.imports != list(corpus.import_ids())
+        if is_pinned or view.has_later_captures:
             st.warning(
                 "There is newer data than " + ("this run read." if is_pinned else "this date."),
                 icon=":material/history:",
             )
             st.button("Use the newest data", on_click=_use_newest)
-        for credit in view.graph.snapshot.credits:
+        for credit in view.credits:
             st.caption(plain(credit))
-        if saved_config(state.workspace()).engine != "local" and (problem := java_problem()):
-            st.caption(plain(f"{problem}, so steps run in process."))
+        if state.workspace().engine().engine != "local" and (no_java := java_problem()):
+            st.caption(plain(f"{no_java}, so steps run in process."))

@@ -1,63 +1,55 @@
 """What a session is looking at. Settings are saved with the corpus, and the selection lives in the address."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from crawlscope.errors import InputError
-from crawlscope.explore.view import View
-from crawlscope.runs.graph import Graph
-from crawlscope.settings import Settings
-from crawlscope.store.workspace import DEFAULT_CORPUS, Store, corpus_names, workspace_folder
+from crawlscope.api import DEFAULT_CORPUS, Corpus, InputError, Node, NotReadyError, Step, View, Workspace
 
 
-def workspace() -> Path:
-    return workspace_folder()
+def workspace() -> Workspace:
+    return Workspace()
+
+
+def corpus(name: str = "", imports: list[int] | None = None) -> Corpus:
+    """The session's corpus, or another. A page never computes with it: that is the worker's job."""
+    return Corpus(name or st.session_state["corpus"], engine="local", imports=imports)
 
 
 def choose_corpus(name: str) -> None:
-    st.session_state["corpus"] = st.query_params["corpus"] = Store(workspace(), name).name
+    st.session_state["corpus"] = st.query_params["corpus"] = Corpus(name).name
 
 
 def start_run() -> None:
     """Settle the corpus: the address's, else the session's, else the operator's, else the one last changed."""
     name = st.query_params.get("corpus") or st.session_state.get("corpus") or os.environ.get("CRAWLSCOPE_CORPUS")
-    if not name:
-        stores = [Store(workspace(), one) for one in corpus_names(workspace())]
-        name = max(stores, key=lambda one: one.folder.stat().st_mtime).name if stores else DEFAULT_CORPUS
     try:
-        st.session_state["corpus"] = Store(workspace(), name).name
+        st.session_state["corpus"] = Corpus(name or workspace().last_changed()).name
     except InputError:
         st.session_state["corpus"] = DEFAULT_CORPUS
     if st.query_params.get("corpus") != st.session_state["corpus"]:
         st.query_params["corpus"] = st.session_state["corpus"]
-    st.session_state.pop("view", None)
-
-
-def store() -> Store:
-    return Store(workspace(), st.session_state["corpus"])
-
-
-def pinned() -> list[int] | None:
-    """The imports of a run that was reopened, as long as they all exist."""
-    numbers = store().notes().get("imports")
-    return numbers if numbers and set(numbers) <= set(store().snapshot().numbers) else None
+    st.session_state["view is current"] = False
 
 
 def view() -> View:
-    """The corpus under its saved settings. It computes nothing: see `waiting.need`."""
-    if "view" not in st.session_state:
-        settings = Settings.restored(store().notes().get("settings", {}))
-        st.session_state["view"] = View(Graph(store(), store().snapshot(pinned())), settings)
+    """The corpus under its saved settings, for what needs no result. To read results, see `waiting`."""
+    if not st.session_state.get("view is current"):
+        st.session_state["view"] = corpus().saved_view().provided_by(_only_cached)
+        st.session_state["view is current"] = True
     return st.session_state["view"]
 
 
+def _only_cached(node: Node) -> Step:
+    if (result := node.cached()) is None:
+        raise NotReadyError(f"{node.step.title}: not computed yet.")
+    return result
+
+
 def save(**changes: Any) -> None:
-    saved = Settings.restored(store().notes().get("settings", {}))
-    store().save_note("settings", saved.replace(**changes).changed())
-    st.session_state.pop("view", None)
+    corpus().save_settings(**changes)
+    st.session_state["view is current"] = False
 
 
 def addressed(name: str, default: Any = "", options: Any = None) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from html import escape
 
 import streamlit as st
 
-from crawlscope import urls
+from crawlscope.api import web_address
 
 _MARKS = {
     "found": "background:#ffd54f66;font-weight:600",
@@ -29,7 +29,7 @@ def marked(pieces: Iterable[tuple[str, str]], joiner: str = "") -> None:
 
 def address(url: str) -> None:
     """A page's address, as a link if it is on the web. Nothing is loaded from it."""
-    target = urls.web_address(url)
+    target = web_address(url)
     link = (
         f'<a href="{escape(target)}" target="_blank" rel="noopener noreferrer">{escape(url)}</a>'
         if target

@@ -1,5 +1,6 @@
 """Tables, charts and chips in which every term, topic, label, site and address leads to its own view."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from html import unescape
 from typing import Any
@@ -9,9 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import streamlit as st
 
-from crawlscope import exports
-from crawlscope.explore import topics
-from crawlscope.explore.view import View
+from crawlscope.api import EXPORT_FORMATS, Selection, View
 from crawlscope.ui import state
 from crawlscope.ui.text import counted, plain
 
@@ -73,10 +72,10 @@ def table(
     for place, field in enumerate(rows.schema):
         column = rows[place]
         if field.name == "topic" and view is not None:
-            names = topics.titles(view)
+            names = view.topic_titles()
             column = pa.array([names.get(number, "") for number in column.to_pylist()], pa.string())
         elif pa.types.is_list(field.type):
-            column = pc.binary_join(column, ", ").fill_null("")
+            column = pc.binary_join(column.cast(pa.list_(pa.string())), ", ").fill_null("")
         elif field.name in state.LINKED or pa.types.is_string(field.type):
             column = pc.cast(column, pa.string()).fill_null("")
         shown = shown.set_column(place, field.name, column)
@@ -97,7 +96,7 @@ def table(
 
 def downloads(rows: Callable[[], pa.Table], name: str) -> None:
     with st.container(horizontal=True, horizontal_alignment="right"):
-        for suffix, write in exports.FORMATS.items():
+        for suffix, write in EXPORT_FORMATS.items():
             st.download_button(
                 ":small[:gray[CSV]]" if suffix == ".csv" else ":small[:gray[Parquet]]",
                 lambda write=write: write(rows()),  # type: ignore[misc]
@@ -141,7 +140,7 @@ def paging(total: int, noun: str, key: str) -> int:
     """Show the total and, if they do not fit, a pager. Returns the first row to show."""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{counted(total, noun)}**")
-        n_pages = -(-total // PAGE_ROWS)
+        n_pages = math.ceil(total / PAGE_ROWS)
         return PAGE_ROWS * (st.pagination(n_pages, key=f"pager:{key}:{total}") - 1) if n_pages > 1 else 0
 
 
@@ -160,12 +159,10 @@ def heading(title: str, question: str) -> None:
 
 def selection_note(view: View) -> None:
     """Say what the models saw."""
-    found = view.get("selection").summary
-    notes = [
-        f"{counted(found['pages'], 'page')}, which are {counted(found['examples'], 'example')} once copies are merged."
-    ]
-    if found["left_out"]:
-        notes.append("Left out: " + "; ".join(f"{n:,} ({reason})" for reason, n in found["left_out"].items()) + ".")
-    if found["unit"] == "page":
-        notes.append(f"Pages stand in for sites: {found['unit_reason']}.")
+    found = view.get(Selection)
+    notes = [f"{counted(found.pages, 'page')}, which are {counted(found.examples, 'example')} once copies are merged."]
+    if found.left_out:
+        notes.append("Left out: " + "; ".join(f"{n:,} ({reason})" for reason, n in found.left_out.items()) + ".")
+    if found.unit == "page":
+        notes.append(f"Pages stand in for sites: {found.unit_reason}.")
     st.caption(" ".join(notes))

@@ -18,7 +18,7 @@ from crawlscope.engines.config import EngineConfig, saved_config
 from crawlscope.errors import CancelledError, explain
 from crawlscope.progress import Progress
 from crawlscope.runs import jobs
-from crawlscope.runs.jobs import Ticket
+from crawlscope.runs.jobs import Job
 from crawlscope.runs.planner import Planned
 from crawlscope.worker import warming
 from crawlscope.worker.actions import ACTIONS, COLLECTING
@@ -27,28 +27,28 @@ POLL_SECONDS, GRACE_SECONDS = 0.02, 1.5
 DIED = "The worker stopped during this job, perhaps for lack of memory. A fresh one has started, so try again."
 
 
-def _do(ticket: Ticket, workspace: Path) -> None:
-    arguments, started = dict(ticket.arguments), time.perf_counter()
+def _do(job: Job, workspace: Path) -> None:
+    arguments, started = dict(job.arguments), time.perf_counter()
     arguments.pop("uploads", None)
-    progress, steps = Progress(ticket.folder), dict[str, Planned]()
+    progress, steps = Progress(job.folder), dict[str, Planned]()
 
     def show(plan: list[Planned]) -> None:
         steps.update({entry.node.key: entry for entry in plan if not (entry.cached and entry.node.key in steps)})
-        ticket.plan = [entry.as_row() for entry in steps.values()]
-        ticket.save()
+        job.plan = [entry.as_row() for entry in steps.values()]
+        job.save()
 
     def keep(imported: Imported) -> None:
-        ticket.outcome = asdict(imported)
-        ticket.save()
+        job.outcome = asdict(imported)
+        job.save()
 
     status, message = "done", ""
     try:
         progress.check()
-        ticket.status = "running"
-        ticket.save()
-        corpus = Corpus(ticket.corpus, workspace, saved_config(workspace), arguments.pop("imports", None), progress)
+        job.status = "running"
+        job.save()
+        corpus = Corpus(job.corpus, workspace, saved_config(workspace), arguments.pop("imports", None), progress)
         corpus.on_plan, corpus.on_landed = show, keep
-        ticket.outcome = ACTIONS[ticket.action](corpus, **arguments)
+        job.outcome = ACTIONS[job.action](corpus, **arguments)
     except CancelledError:
         status = "cancelled"
     except Exception as error:
@@ -57,14 +57,14 @@ def _do(ticket: Ticket, workspace: Path) -> None:
             "failed",
             explain(error) or f"Crawlscope itself failed: {error!r}. The trace is in jobs/worker.log.",
         )
-    ticket.seconds = time.perf_counter() - started
-    jobs.finish(ticket, status, message)
+    job.seconds = time.perf_counter() - started
+    jobs.finish(job, status, message)
 
 
 def _serve(workspace: Path, collecting: bool, idle: Iterator[None]) -> None:
     while True:
         waiting = jobs.waiting(workspace)
-        if mine := [ticket for ticket in waiting if (ticket.action in COLLECTING) == collecting]:
+        if mine := [job for job in waiting if (job.action in COLLECTING) == collecting]:
             _do(mine[0], workspace)
         elif waiting or not _advance(idle):
             time.sleep(POLL_SECONDS)
@@ -85,18 +85,18 @@ def _warm(workspace: Path, config: EngineConfig) -> Iterator[None]:
     (workspace / "jobs" / "warm").touch()
 
 
-def _overdue(workspace: Path) -> list[Ticket]:
+def _overdue(workspace: Path) -> list[Job]:
     """The running jobs, if all were cancelled and have not stopped. A compiler or a library's solver cannot."""
-    running = [ticket for ticket in jobs.waiting(workspace) if ticket.status == "running"]
-    return running if all(ticket.seconds_since_cancel() > GRACE_SECONDS for ticket in running) else []
+    running = [job for job in jobs.waiting(workspace) if job.status == "running"]
+    return running if all(job.seconds_since_cancel() > GRACE_SECONDS for job in running) else []
 
 
 def main(workspace: Path) -> None:
     with contextlib.suppress(Timeout), jobs.worker_lock(workspace).acquire(timeout=1):
         (workspace / "jobs" / "warm").unlink(missing_ok=True)
-        for ticket in jobs.waiting(workspace):
-            if ticket.status == "running":
-                jobs.finish(ticket, "failed", DIED)
+        for job in jobs.waiting(workspace):
+            if job.status == "running":
+                jobs.finish(job, "failed", DIED)
         lines = [
             threading.Thread(target=_serve, args=(workspace, collecting, idle), daemon=True)
             for collecting, idle in ((True, iter(())), (False, _warm(workspace, saved_config(workspace))))
@@ -109,8 +109,8 @@ def main(workspace: Path) -> None:
         for process in psutil.Process().children(recursive=True):
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
-        for ticket in overdue:
-            jobs.finish(ticket, "cancelled")
+        for job in overdue:
+            jobs.finish(job, "cancelled")
         os._exit(0)  # Kernels cannot be interrupted, and nothing half done has been published.
 
 

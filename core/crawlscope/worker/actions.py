@@ -5,16 +5,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from crawlscope import results, tables
+from crawlscope import tables
 from crawlscope.api import Corpus, Imported
 from crawlscope.errors import ServiceError
+from crawlscope.runs.jobs import ROWS_FILE
 from crawlscope.sources.directory import Directory
 from crawlscope.sources.sample import FASHION
 
 
-def _compute(corpus: Corpus, steps: list[tuple[str, dict[str, Any]]]) -> None:
-    nodes = [corpus.view(**settings).node(step) for step, settings in steps]
-    corpus.view().compute(nodes)
+def _compute(corpus: Corpus, step: str, settings: dict[str, Any]) -> None:
+    corpus.compute(step, **settings)
 
 
 def _import(
@@ -26,15 +26,15 @@ def _import(
 def _example(corpus: Corpus, imported: Imported, **settings: Any) -> Any:
     """Choose settings that suit an example corpus, and fill every page."""
     if imported.number:
-        corpus.store.save_note("settings", settings)
+        corpus.save_settings(**settings)
     corpus.run(**settings)
     return asdict(imported)
 
 
 def _directory(folder: str) -> Directory:
-    if (saved := results.load(Path(folder))) is None:
+    if (saved := Directory.load(Path(folder))) is None:
         raise ServiceError("That directory is no longer in the workspace. Read it again.")
-    return Directory(saved)
+    return saved
 
 
 def _crawl(corpus: Corpus, directory: str, options: dict[str, Any]) -> Any:
@@ -45,7 +45,7 @@ def _crawl(corpus: Corpus, directory: str, options: dict[str, Any]) -> Any:
 
 
 def _score_corpus(corpus: Corpus, name: str, settings: dict[str, Any]) -> str:
-    path = Path(str(corpus.progress.folder), "scores.parquet")
+    path = Path(str(corpus.progress.folder), ROWS_FILE)
     tables.write(corpus.score_corpus(name, **settings), path)
     return str(path)
 
@@ -56,7 +56,7 @@ ACTIONS: dict[str, Callable[..., Any]] = {
     "import": _import,
     "sample": lambda corpus: _example(corpus, corpus.add_sample(), positive=[FASHION], topics=15),
     "wikispeedia": lambda corpus: _example(corpus, corpus.add_wikispeedia(), positive=["Science"]),
-    "directory": lambda corpus, source: str(corpus.directory(source).saved.folder),
+    "directory": lambda corpus, source: str(corpus.directory(source).folder),
     "label_from": lambda corpus, directory: corpus.label_from(_directory(directory)),
     "crawl": _crawl,
     "sift": lambda corpus, paths, options: asdict(corpus.sift(*paths, **options)),

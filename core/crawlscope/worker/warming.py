@@ -8,16 +8,15 @@ from pathlib import Path
 
 from crawlscope.api import Corpus
 from crawlscope.engines.config import EngineConfig, java_problem
+from crawlscope.engines.engine import Engine
 from crawlscope.engines.local import LocalEngine
-from crawlscope.engines.work import Engine
 from crawlscope.progress import Progress, n_cores
 from crawlscope.runs import runner
+from crawlscope.runs.registry import MODELS, USUAL
 from crawlscope.sources.sample import FASHION
+from crawlscope.text.bag import Bag
 
-_STEPS = (
-    "catalog", "counts", "recounts", "selection", "bag", "vocabulary", "features", "classifier", "topics", "topic_map",
-    "topic_profile", "ranks", "word_index", "linear", "clusters",
-)  # fmt: skip
+_STEPS = [Bag.name, *(step.name for step in USUAL), *MODELS]
 
 
 @cache
@@ -28,7 +27,7 @@ def _tiny(folder: Path) -> Corpus:
 
 
 def _exercise(folder: Path, step: str) -> None:
-    _tiny(folder).result(step, positive=FASHION, trees=2, topics=3, passes=4, shards=3 * (step == "bag"))
+    _tiny(folder).result(step, positive=FASHION, trees=2, topics=3, passes=4, shards=3 if step == Bag.name else None)
 
 
 def steps(workspace: Path, config: EngineConfig) -> Iterator[None]:

@@ -91,7 +91,8 @@ def _in_turn(targets: list[Target]) -> Iterator[tuple[Target, Line]]:
     groups: dict[str, list[Target]] = defaultdict(list)
     for target in targets:
         if target.group is not None:
-            groups[target.group] += [target] * bool(target.pages)
+            if target.pages:
+                groups[target.group].append(target)
         elif not target.unread and target.reason != TRUNCATED:
             ended = [line for line in target.own if line.status in ("404", "410")]
             yield from ((target, line) for line in target.pages or ended[-1:])

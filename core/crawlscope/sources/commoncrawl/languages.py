@@ -2,9 +2,7 @@
 
 from functools import cache
 
-import iso639
 import pycld2
-from iso639.exceptions import DeprecatedLanguageValue, InvalidLanguageValue
 
 from crawlscope.errors import InputError
 
@@ -15,6 +13,9 @@ def code_of(language: str) -> str:
     >>> [code_of(one) for one in ("de", "ger", "German", "unknown")]
     ['deu', 'deu', 'deu', '']
     """
+    import iso639  # It is slow to load, and few commands need it.
+    from iso639.exceptions import DeprecatedLanguageValue, InvalidLanguageValue
+
     try:
         found = iso639.Lang(language)
     except DeprecatedLanguageValue as retired:
@@ -37,6 +38,8 @@ def _detectable() -> dict[str, str]:
 
 def chosen(typed: str) -> str:
     """The code for a language that the user typed, in lower case. One that no page can be marked with is refused."""
+    import iso639
+
     code = _detectable().get(typed) or code_of(typed) or code_of(typed.title())
     if code in _detectable().values():
         return code
