@@ -9,7 +9,7 @@ import scipy
 
 from crawlscope.engines.local import in_threads
 from crawlscope.models import lda_kernels
-from crawlscope.models.lanes import WIDTH
+from crawlscope.models.lda_kernels import WIDTH
 from crawlscope.models.topic_model import TopicModel
 from crawlscope.progress import Progress, n_cores
 from crawlscope.text.matrix import TermCounts
