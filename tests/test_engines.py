@@ -14,6 +14,7 @@ from crawlscope import tables
 from crawlscope.api import Corpus
 from crawlscope.engines import config
 from crawlscope.engines.config import EngineConfig
+from crawlscope.engines.local import LocalEngine
 from crawlscope.errors import CancelledError, EngineError, InputError
 from crawlscope.progress import Progress
 from crawlscope.runs import jobs, planner, runner
@@ -223,3 +224,12 @@ def test_a_programs_own_session_is_used_and_left_as_it_was(small_sample, java, w
         command, env=environment | {"SPARK_LOCAL_IP": "127.0.0.1"}, capture_output=True, text=True, check=False
     )
     assert result.stdout == "7\n", result.stderr
+
+
+def test_processes_give_the_same_answers_as_threads(small_sample, monkeypatch):
+    in_threads = answers(small_sample, ("catalog", "links"))
+    small_sample.clear_cache()
+    monkeypatch.setenv("CRAWLSCOPE_THREADS", "2")
+    monkeypatch.setattr("crawlscope.engines.local.TASKS_WORTH_PROCESSES", 1)
+    assert answers(small_sample, ("catalog", "links")) == in_threads
+    assert LocalEngine(small_sample.store.workspace).map(os.getpid, [()], Progress(), holds_gil=True) != [os.getpid()]

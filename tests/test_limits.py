@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -93,8 +94,8 @@ def test_a_large_page_within_the_limits_is_read():
 
 def test_a_parser_that_was_ended_from_outside_is_replaced():
     html.extract([b"<p>Before"], [None], True)
-    child = parser_process._running_child()
-    child.kill()
-    child.wait()
+    for child in parser_process._idle[os.getpid()]:
+        child.kill()
+        child.wait()
     table, problems = html.extract([b"<p>After"], [None], True)
     assert (table["text"].to_pylist(), problems) == (["After"], {})

@@ -1,4 +1,3 @@
-import contextlib
 import json
 import os
 import random
@@ -19,9 +18,7 @@ from crawlscope.explore import captures
 from crawlscope.sources import files
 from crawlscope.sources.options import ImportOptions
 from crawlscope.sources.sample import DATES, FASHION, RISING_TERM
-from crawlscope.store import contents, schema
 from crawlscope.store.importing import add_import
-from crawlscope.store.origins import Source
 
 
 def texts(corpus, **settings):
@@ -300,26 +297,6 @@ def test_changes_between_dates_match_two_plain_reads(sample):
         mixtures.iloc[:, 3:].mean().tolist(), abs=1e-4
     )
     assert sample.space().distinct_mb < 0.7 * sample.space().seen_mb
-
-
-@pytest.mark.parametrize("fails", [False, True])
-def test_packs_extracted_during_an_import_are_right_and_go_if_it_fails(corpus, tmp_path, monkeypatch, fails):
-    monkeypatch.setattr(contents, "PACK_BYTES", 1)
-    monkeypatch.setenv("CRAWLSCOPE_THREADS", "2")
-
-    def read(_):
-        for n in range(4):
-            page = f"<p>page {n} <a href=/>home</a>".encode()
-            yield "", schema.incoming(url=[f"http://a.example/{n}"], kind=["html"], body=[page])
-        while not list(corpus.store.results.glob("extract-*")):
-            time.sleep(0.05)
-        if fails:
-            raise InputError("The rest cannot be read.")
-
-    with pytest.raises(InputError) if fails else contextlib.nullcontext():
-        assert corpus._import([Source("pages", "pages", read)]).links == 4
-    assert len(list(corpus.store.results.glob("extract-*"))) == (0 if fails else 4)
-    assert texts(corpus) == {f"http://a.example/{n}": f"page {n} home" for n in range(0 if fails else 4)}
 
 
 def test_a_rule_labels_pages_when_no_other_page_is_unlabelled(corpus, add, cli):

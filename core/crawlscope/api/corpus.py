@@ -23,7 +23,7 @@ from crawlscope.models.classifier import Classifier
 from crawlscope.models.topics import Topics
 from crawlscope.progress import Progress
 from crawlscope.queries import PageQuery
-from crawlscope.runs import ahead, cache, history, jobs, planner, runner
+from crawlscope.runs import cache, history, jobs, planner, runner
 from crawlscope.runs.graph import Graph, Node
 from crawlscope.runs.history import Run
 from crawlscope.runs.registry import USUAL, AllSettings
@@ -111,9 +111,8 @@ class Corpus:
     # Pages in
 
     def _import(self, sources: Sequence[Source], note: str = "") -> Imported:
-        with ahead.extracting(self.store, self.config, self.progress) as on_full:
-            if made := add_import(self.store, sources, self.progress, note, on_full):
-                self.on_landed(Imported.of([made]))
+        if made := add_import(self.store, sources, self.progress, note):
+            self.on_landed(Imported.of([made]))
         return self._described([made.number] if made else [])
 
     def _described(self, numbers: list[int]) -> Imported:

@@ -17,6 +17,7 @@ from crawlscope.results import part
 from crawlscope.tables import Files
 
 T = TypeVar("T")
+TASKS_WORTH_PROCESSES = 24  # A process takes over a second to start, so fewer tasks end sooner in threads.
 
 
 def _run(function: Callable[..., T], task: tuple[Any, ...], progress: Progress) -> T:
@@ -55,12 +56,11 @@ def _database(workspace: Path, n_threads: int) -> duckdb.DuckDBPyConnection:
 class LocalEngine:
     name = "local"
     workspace: Path
-    is_busy: bool = False  # This process has other work, so even a lone task of plain Python goes to another.
 
     def map(
         self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], progress: Progress, holds_gil: bool = False
     ) -> list[T]:
-        if holds_gil and (len(tasks) > 1 or self.is_busy) and n_cores() > 1:
+        if holds_gil and len(tasks) >= TASKS_WORTH_PROCESSES and n_cores() > 1:
             from joblib.externals.loky import get_reusable_executor
 
             return _gather(get_reusable_executor(n_cores(), timeout=60), function, tasks, progress)

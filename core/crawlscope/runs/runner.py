@@ -12,16 +12,14 @@ from crawlscope.engines.config import EngineConfig
 from crawlscope.engines.engine import Engine
 from crawlscope.engines.local import LocalEngine
 from crawlscope.errors import CrawlscopeError
-from crawlscope.progress import Progress, n_cores
+from crawlscope.progress import Progress
 from crawlscope.runs import cache, history, planner
 from crawlscope.runs.graph import Node
 from crawlscope.runs.planner import Planned
 from crawlscope.steps import PackStep, PackTask, Step, Work
 from crawlscope.store import damage
-from crawlscope.store.snapshot import Pack
 
 STEPS_AT_ONCE_ON_A_CLUSTER = 8
-SHORT_SECONDS = 0.4  # A longer step fills this machine's cores by itself. Shorter ones run beside others.
 
 
 def _build_pack(step: type[PackStep], task: PackTask, engine: str) -> None:
@@ -43,10 +41,10 @@ def _inputs(node: Node) -> dict[str, Step]:
     return {name: finished(earlier) for name, earlier in node.inputs.items()}
 
 
-def build_packs(node: Node, packs: list[Pack], engine: Engine, progress: Progress) -> None:
+def _build_packs(node: Node, engine: Engine, progress: Progress) -> None:
     assert issubclass(node.step, PackStep)
     inputs, calls = _inputs(node), []
-    for pack in sorted(packs, key=lambda pack: -pack.n_bytes):
+    for pack in sorted(node.missing_packs(), key=lambda pack: -pack.n_bytes):
         folders = {name: result.packs[pack.id] for name, result in inputs.items() if pack.id in result.packs}
         calls.append((node.step, PackTask(pack, node.pack_folder(pack), node.declared, folders, progress), engine.name))
     engine.map(_build_pack, calls, progress, node.step.holds_gil)
@@ -55,7 +53,7 @@ def build_packs(node: Node, packs: list[Pack], engine: Engine, progress: Progres
 def build(node: Node, engine: Engine, progress: Progress) -> None:
     """Build one step whose inputs are cached."""
     if issubclass(node.step, PackStep):
-        build_packs(node, node.missing_packs(), engine, progress)
+        _build_packs(node, engine, progress)
         return
     with results.drafting(node.folder) as draft:
         started = time.perf_counter()
@@ -135,14 +133,13 @@ def _run_once(
             history.record(entry.node, finished(entry.node))
         report(plan)
 
-    with ThreadPoolExecutor(STEPS_AT_ONCE_ON_A_CLUSTER if config.is_cluster else n_cores()) as pool:
-        for entry in waiting:
-            if len(waiting) > 1 and (config.is_cluster or entry.estimates["local"] < SHORT_SECONDS):
+    if config.is_cluster:
+        with ThreadPoolExecutor(STEPS_AT_ONCE_ON_A_CLUSTER) as pool:
+            for entry in waiting:
                 futures[entry.node.key] = pool.submit(execute, entry)
-                continue
-            for future in filter(Future.done, futures.values()):
-                future.result()  # Start no long step after a failure.
-            execute(entry)
         for future in futures.values():
             future.result()
+    else:
+        for entry in waiting:
+            execute(entry)
     return plan

@@ -1,8 +1,7 @@
 """Content packs: raw bytes, stored once by digest."""
 
-import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,7 +17,6 @@ PACK_BYTES = 24 << 20
 GROUP_BYTES = 2 << 20  # Reading one page unpacks about this much.
 _PACK_ROWS = 1 << 16
 _SECOND_KIND = 1 << 31  # HTML and text take ids from separate halves, so that a pack's ids form one range.
-OnPack = Callable[[Pack], None] | None
 
 
 def group_rows(n_rows: int, n_bytes: int) -> int:
@@ -51,13 +49,10 @@ def packs_holding(packs: Sequence[Pack], contents: pa.Array) -> list[Pack]:
 
 
 class PackWriter:
-    """Gives each distinct content an id, and writes the new ones to packs on a second thread.
+    """Gives each distinct content an id, and writes the new ones to packs on a second thread."""
 
-    `on_full` is told of each pack but the last ones, as soon as it can be read in the draft.
-    """
-
-    def __init__(self, draft: Path, published: Path, number: int, snapshot: Snapshot, on_full: OnPack) -> None:
-        self._draft, self._published, self._on_full = draft, published, on_full
+    def __init__(self, draft: Path, published: Path, number: int, snapshot: Snapshot) -> None:
+        self._draft, self._published = draft, published
         self._known = known_digests(snapshot)
         self._next_id = {"html": number << 32, "text": (number << 32) + _SECOND_KIND}
         self._waiting: dict[str, list[pa.Table]] = defaultdict(list)
@@ -97,10 +92,10 @@ class PackWriter:
             self._waiting_rows[kind] += len(new)
             self._waiting_bytes[kind] += self._waiting[kind][-1].nbytes
             if self._waiting_bytes[kind] >= PACK_BYTES or self._waiting_rows[kind] >= _PACK_ROWS:
-                self._flush(kind, self._on_full)
+                self._flush(kind)
         return pa.array(ids, pa.int64())
 
-    def _flush(self, kind: str, then: OnPack = None) -> None:
+    def _flush(self, kind: str) -> None:
         table = pa.concat_tables(self._waiting.pop(kind))
         self._waiting_rows[kind] = self._waiting_bytes[kind] = 0
         name = f"contents-{len(self.packs):05d}"
@@ -110,8 +105,6 @@ class PackWriter:
         self.packs.append(Pack(f"{self._published.name}/{name}", path, kind, first, last, n_bytes))
         self._wait()
         self._writing = self._thread.submit(write_pack, table, self._draft / path.name)
-        if then:
-            self._thread.submit(then, dataclasses.replace(self.packs[-1], path=self._draft / path.name))
 
     def _wait(self) -> None:
         if self._writing:

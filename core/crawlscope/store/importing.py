@@ -18,7 +18,7 @@ from crawlscope.progress import Progress
 from crawlscope.store import corrections, damage, effects, records
 from crawlscope.store.addresses import Naming, Roots
 from crawlscope.store.captures import CaptureWriter
-from crawlscope.store.contents import OnPack, PackWriter, packs_holding
+from crawlscope.store.contents import PackWriter, packs_holding
 from crawlscope.store.origins import Arrival, Origins, Source
 from crawlscope.store.revisits import resolve_revisits
 from crawlscope.store.schema import CAPTURES, FORMAT_VERSION, Kind
@@ -36,9 +36,7 @@ _FACETS = {
 _BRINGS = {"linking": "lists_links or kind = 'html'", "bare": "kind = 'links'", "alternates": "alternate is not null"}
 
 
-def add_import(
-    store: Store, sources: Sequence[Source], progress: Progress, note: str = "", on_full: OnPack = None
-) -> Import | None:
+def add_import(store: Store, sources: Sequence[Source], progress: Progress, note: str = "") -> Import | None:
     """Import the sources. Returns None, and adds nothing, if all were imported before."""
     with store.locked():
         earlier = store.snapshot()
@@ -53,7 +51,7 @@ def add_import(
         try:
             with damage.named(earlier):
                 writer = _Writer(draft, folder, number, earlier, progress)
-                writer.read(arrivals, Roots(earlier, origins.at_place.values()), on_full)
+                writer.read(arrivals, Roots(earlier, origins.at_place.values()))
                 records.write(writer.finish(arrivals, note), draft)
             for path in [*draft.iterdir(), draft]:
                 tables.sync(path)
@@ -77,9 +75,9 @@ class _Writer:
         self._versions: list[Version] = []
         self._new_packs: list[Pack] = []
 
-    def read(self, arrivals: list[Arrival], roots: Roots, on_full: OnPack) -> None:
+    def read(self, arrivals: list[Arrival], roots: Roots) -> None:
         n_read = reported = 0
-        with closing(PackWriter(self._draft, self._folder, self._number, self._earlier, on_full)) as packs:
+        with closing(PackWriter(self._draft, self._folder, self._number, self._earlier)) as packs:
             for done, arrival in enumerate(arrivals):
                 source, naming = arrival.source, Naming(arrival, self._earlier, roots)
                 for where, batch in source.read(self._skips):

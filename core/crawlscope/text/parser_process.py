@@ -1,4 +1,4 @@
-"""Parsing in a child process whose time and memory are limited.
+"""Parsing in child processes whose time and memory are limited.
 
 A few kilobytes of HTML can cost a parser minutes or gigabytes, in more ways than a look at the page could foresee.
 This module is also the child's program, so it imports nothing that is slow to load.
@@ -13,7 +13,7 @@ import resource
 import signal
 import subprocess
 import sys
-import threading
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
 from selectolax.lexbor import SelectolaxError
@@ -33,8 +33,8 @@ _COSTLY_ENDS = (-signal.SIGPROF, _OUT_OF_MEMORY, -signal.SIGSEGV)
 Page = tuple[bytes, tuple[str, ...]]  # The arguments of `tree.rewrite`,
 Rewritten = tuple[bytes, str]  # and what it returns.
 
-_lock = threading.Lock()
-_children: dict[int, subprocess.Popen[bytes]] = {}  # By the parent's id, so that a fork starts a child of its own.
+# The children that no thread is using, by their parent's id, so that a fork starts children of its own.
+_idle: dict[int, deque[subprocess.Popen[bytes]]] = defaultdict(deque)
 
 
 def rewrite_all(pages: Iterable[Page]) -> Iterator[Rewritten | None]:
@@ -64,41 +64,45 @@ def _batches(pages: Iterable[Page]) -> Iterator[list[Page]]:
 
 
 def _ask(batch: list[Page]) -> list[Rewritten] | None:
-    with _lock:
-        child = _running_child()
-        assert child.stdin and child.stdout
-        try:
-            pickle.dump(batch, child.stdin)
-            child.stdin.flush()
-            return pickle.load(child.stdout)
-        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
-            status = child.wait()
-        except BaseException:  # After an interruption, its answer would be taken for that of the next batch.
-            _stop_child()
-            raise
-        _stop_child()
-    if status not in _COSTLY_ENDS:
-        raise ChildProcessError(f"The HTML parser's process ended with status {status}.")
-    return None
+    child = _free_child()
+    assert child.stdin and child.stdout
+    try:
+        pickle.dump(batch, child.stdin)
+        child.stdin.flush()
+        answer = pickle.load(child.stdout)
+    except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+        status = child.wait()
+        _stop(child)
+        if status not in _COSTLY_ENDS:
+            raise ChildProcessError(f"The HTML parser's process ended with status {status}.") from None
+        return None
+    except BaseException:  # After an interruption, its answer would be taken for that of the next batch.
+        _stop(child)
+        raise
+    _idle[os.getpid()].append(child)
+    return answer
 
 
-def _running_child() -> subprocess.Popen[bytes]:
-    child = _children.get(os.getpid())
-    if child is None or child.poll() is not None:
-        _stop_child()
-        # The padding keeps glibc from handing memory back after each page, only to ask for it again.
-        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "MALLOC_TOP_PAD_": str(16 << 20)}
-        command = [sys.executable, "-P", "-m", __name__]
-        child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
-        _children[os.getpid()] = child
-    return child
+def _free_child() -> subprocess.Popen[bytes]:
+    with contextlib.suppress(IndexError):
+        while (child := _idle[os.getpid()].pop()).poll() is not None:
+            _stop(child)
+        return child
+    # The padding keeps glibc from handing memory back after each page, only to ask for it again.
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "MALLOC_TOP_PAD_": str(16 << 20)}
+    command = [sys.executable, "-P", "-m", __name__]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+
+
+def _stop(child: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(BrokenPipeError), child:  # Leaving the block closes the pipes and waits.
+        child.kill()
 
 
 @atexit.register
-def _stop_child() -> None:
-    if child := _children.pop(os.getpid(), None):
-        with contextlib.suppress(BrokenPipeError), child:  # Leaving the block closes the pipes and waits.
-            child.kill()
+def _stop_idle_children() -> None:
+    for child in _idle.pop(os.getpid(), ()):
+        _stop(child)
 
 
 def _rewrite_within_limits(batch: list[Page]) -> list[Rewritten]:
