@@ -109,3 +109,19 @@ def test_a_format_1_folder_can_be_given_its_addresses(worked):
         "https://site.example/a.html",
         "https://site.example/more/b.txt",
     ]
+
+
+def test_format_2_opens_whole(tmp_path):
+    workspace = shutil.copytree(Path(__file__).parent / "stores/format-2", tmp_path / "workspace")
+    corpus = Corpus("worked", workspace, "local")
+    labelled = dict(zip(*corpus.labels().select(["label", "pages"]).to_pydict().values(), strict=True))
+    assert labelled == {"Garden": 19, "Mended": 1, "Other": 4, "Sea": 20, "Site": 2}
+    assert corpus.pages(label="Site")["text"].to_pylist() == ["about the site", "more of it"]
+    assert corpus.referrers("s2.example") == ["s1.example"]
+    view = corpus.saved_view()
+    assert view.settings.changed() == {"positive": ("Sea",), "trees": 5, "topics": 2, "min_sites": 2}
+    assert [run.step for run in corpus.runs()] == ["topics", "classifier"]
+    assert {"ship" in row["terms"][:10]: row["name"] for row in view.topic_list().to_pylist()} == {
+        True: "Boats",
+        False: "Flowers",
+    }
