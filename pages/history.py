@@ -55,13 +55,14 @@ def two_dates(view: View) -> None:
         return
     first, last = view.capture_days
     end, saved = view.as_of_day or last, state.view().settings.spelled()["since"]
-    start = date.fromisoformat(saved) if saved else first + (max(end, first) - first) / 2
+    start = date.fromisoformat(saved) if saved else first + (end - first) / 2
+    start = min(start, end)
     left, right = st.columns(2)
     since = left.date_input(
         "From",
-        max(start, first),
-        first,
-        max(last, start),
+        start,
+        min(first, start),
+        end,
         key="since",
         format="YYYY-MM-DD",
         on_change=lambda: state.save(since=st.session_state["since"].isoformat()),

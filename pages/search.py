@@ -5,11 +5,15 @@ from typing import Any
 import streamlit as st
 
 from crawlscope.api import Catalog, Classifier, LinkIndex, PageQuery, Topics
-from crawlscope.ui import charts, state, waiting, widgets
+from crawlscope.ui import charts, forms, state, waiting, widgets
 from crawlscope.ui.text import counted, plain
 
 widgets.heading("Search", "Find pages by words, label, site, path, language, topic or class, and label them.")
+with st.sidebar:
+    forms.selection()
 view = waiting.view()
+if view.is_filtered:
+    st.caption("Only the pages that pass the filters under “Which pages” are listed.")
 catalog, rules = view.get(Catalog), PageQuery.rules()
 fitted, classified = view.peek(Topics), view.peek(Classifier)
 spelled = view.settings.spelled()

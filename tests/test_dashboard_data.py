@@ -86,7 +86,9 @@ def test_deleting_a_corpus_stops_its_jobs(site, page, workspace):
     visit(page, f"{site}/storage?corpus=busy")
     press(page, "Delete")
     press(page, "Delete the corpus")
-    assert {one.status for one in jobs.listing(workspace) if one.corpus == "busy"} == {"cancelled"}
+    assert [one.status for one in jobs.listing(workspace) if (one.corpus, one.title) == ("busy", "Topics")] == [
+        "cancelled"
+    ]
     assert not corpus.store.folder.exists()
 
 

@@ -4,6 +4,13 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+# Casts for kernels, in which their results are plain numbers.
+float32: Any = np.float32
+int64: Any = np.int64
+uint64: Any = np.uint64
+
 
 class _Kernel:
     """Stands for Numba's compiled function, also where another kernel calls it."""

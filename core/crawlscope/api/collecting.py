@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from crawlscope import tables
-from crawlscope.errors import InputError
+from crawlscope.errors import InputError, MissingDataError
 from crawlscope.explore import sifting
 from crawlscope.explore.imported import Imported
 from crawlscope.explore.sifting import Sifted
@@ -101,4 +101,6 @@ def last_crawl(corpus: "Corpus") -> Account | None:
 
 def last_seeds(corpus: "Corpus") -> pa.Table:
     """What became of each seed of the last `crawl`."""
+    if last_crawl(corpus) is None:
+        raise MissingDataError("No crawl has been collected into this corpus.")
     return tables.read(seeds_file(corpus.store))

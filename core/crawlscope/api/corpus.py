@@ -172,6 +172,8 @@ class Corpus:
         """Replace the labels of one page, or of all that match the fields of a `PageQuery`. Returns how many."""
         query = PageQuery(**PageQuery.taken(rule))
         view = self.view(**rule)
+        if url and query.changed():
+            raise InputError("Give either one page's URL or a rule, not both.")
         if url:
             return labelling.set_labels(view, url, list(names))
         return labelling.by_rule(view, query, list(names), otherwise)
@@ -270,6 +272,8 @@ class Corpus:
         """Set the size past which the least recently used results are removed. None or 0 is the default."""
         if megabytes is not None and not 0 <= megabytes < math.inf:
             raise InputError(f"The cache's limit must be a number of megabytes; got {megabytes!r}.")
+        if not self.exists():
+            raise InputError(f"There is no corpus {self.name!r}.")
         topic_names.upgrade(self.store)
         self.store.save_note("cache limit", megabytes)
         cache.trim(self.store)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from crawlscope import tables, urls
 from crawlscope.errors import InputError
 from crawlscope.explore import captures, pages
+from crawlscope.explore.arguments import at_most
 from crawlscope.explore.reader import Reader
 from crawlscope.links.index import LinkIndex
 from crawlscope.links.ranks import TOP_ROWS, Ranks
@@ -89,7 +90,7 @@ def referrers(
     places = np.concatenate([np.empty(0, np.int64), *(np.arange(span.start, span.stop) for span in spans)])
     if not same_site:
         places = places[~np.isin(edges.take(places, ["source"])["source"].to_numpy(), _site_nodes(view, key))]
-    shown = edges.take(places[offset : offset + limit if limit else None])
+    shown = edges.take(places[offset : offset + limit if at_most(limit) else None])
     sources, linked = shown["source"].to_numpy(), shown["target"].to_numpy()
     named = nodes.take(np.concatenate([sources, linked, targets[:1]]))
     rows = {
@@ -110,7 +111,7 @@ def whole_index(view: Reader, limit: int = 0) -> pa.Table:
     """Rows of `target` and its `referrers`, both sorted: all of them, or the first `limit`."""
     index = view.get(LinkIndex)
     edges, nodes = index.edges_table.sorted, index.nodes_table.sorted
-    n_rows = min(len(edges), 64 * limit) if limit else len(edges)
+    n_rows = min(len(edges), 64 * limit) if at_most(limit) else len(edges)
     while True:
         rows = edges.rows(range(n_rows), ["target", "source"])
         starts = np.flatnonzero(np.diff(rows["target"].to_numpy(), prepend=-1, append=-1))
@@ -128,7 +129,7 @@ def outgoing(view: Reader, url: str, limit: int = 0) -> tuple[int, pa.Table]:
     index, out = view.get(LinkIndex), view.get(Ranks).out_table.sorted
     found = index.keys_table.sorted.find("page", urls.key_of(url))
     span = out.span("source", found[0]["node"]) if found else range(0)
-    rows = out.rows(span[: limit or None])
+    rows = out.rows(span[: at_most(limit)])
     return len(span), pa.table(
         {"target": index.nodes_table.sorted.take(rows["target"].to_numpy())["url"], "anchor": rows["anchor"]}
     )
@@ -138,7 +139,7 @@ def suggestions(view: Reader, partial: str, limit: int = 8) -> list[str]:
     """Known addresses that start as this one does."""
     index, start = view.get(LinkIndex), urls.partial_key(partial)
     keys = index.keys_table.sorted
-    found = keys.rows(keys.span("page", start, start + LAST_CHARACTER)[:limit])
+    found = keys.rows(keys.span("page", start, start + LAST_CHARACTER)[: at_most(limit)])
     return index.nodes_table.sorted.take(found["node"].to_numpy())["url"].to_pylist()
 
 
@@ -148,13 +149,13 @@ def ranks(view: Reader, by: str = "referrers", limit: int = 0) -> pa.Table:
         raise InputError(f"Pages are ranked by one of {', '.join(PAGE_ORDERS)}; got {by!r}.")
     found = view.get(Ranks)
     rows = (found.top_table if 0 < limit <= TOP_ROWS else found.nodes_table).read().drop_columns(["node", "page"])
-    return rows.sort_by([(by, "descending"), ("url", "ascending")])[: limit or None]
+    return rows.sort_by([(by, "descending"), ("url", "ascending")])[: at_most(limit)]
 
 
 def site_ranks(view: Reader, limit: int = 0) -> pa.Table:
     """Sites by the number of other sites that link to them. A limit of 0 gives all."""
     stored = view.get(Ranks).sites_table
-    return stored.sorted.rows(range(limit)) if limit else stored.read()
+    return stored.sorted.rows(range(limit)) if at_most(limit) else stored.read()
 
 
 def described(view: Reader, found: Referrers) -> pa.Table:
@@ -186,7 +187,7 @@ def new_seeds(view: Reader, limit: int = 0) -> pa.Table:
            join {nodes} s on s.page = m.page join {edges} e on e.source = s.node join {nodes} t on t.node = e.target
            where t.site not in (select site from {catalog} where site is not null and content is not null)
            group by t.site order by 2 desc, 3 desc, 1 limit ?""",
-        [limit or None],
+        [at_most(limit)],
         members=view.get(Selection).members_table.files,
         scores=view.get(Classifier).scores_table.files,
         nodes=view.get(Ranks).nodes_table.files,

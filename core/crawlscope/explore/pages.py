@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from crawlscope import tables, urls
 from crawlscope.errors import InputError
 from crawlscope.explore import postings, texts
+from crawlscope.explore.arguments import at_most, check_number, one_of
 from crawlscope.explore.reader import Reader
 from crawlscope.models.classifier import Classifier
 from crawlscope.models.clusters import Clusters
@@ -41,9 +42,7 @@ class Page:
 
 def _class_number(view: Reader, name: str) -> int:
     names = view.get(Classifier).names
-    if name.lower() not in map(str.lower, names):
-        raise InputError(f"The classifier has no class {name!r}. Its classes are: {', '.join(names)}.")
-    return [one.lower() for one in names].index(name.lower())
+    return names.index(one_of(names, name, "class"))
 
 
 def _matching(view: Reader, query: PageQuery) -> tuple[str, list[Any], dict[str, Any], list[str]]:
@@ -63,15 +62,18 @@ def _matching(view: Reader, query: PageQuery) -> tuple[str, list[Any], dict[str,
         if rank:
             ranks.append(rank)
 
+    if view.is_filtered:
+        sources["selected"] = view.get(Selection).members_table.files
+        where("page in (select page from {selected})")
     if query.words:
         join("words", postings.examples_with(view, query.words), "from {words}", "mentions")
     if query.topic:
         mixtures = view.get(Topics)
-        if query.topic > mixtures.topics:
-            raise InputError(f"There is no topic {query.topic}; the model has {mixtures.topics}.")
+        check_number(query.topic, mixtures.topics, "topic")
         sql = f"select example, t{query.topic} as topic_share from {{topic}} where topic = {query.topic}"
         join("topic", mixtures.mixtures_table.files, sql, "topic_share")
     if query.cluster:
+        check_number(query.cluster, view.get(Clusters).clusters, "cluster")
         join("cluster", view.get(Clusters).members_table.files, f"from {{cluster}} where cluster = {query.cluster}")
     if query.predicted:
         sql = f"from {{scores}} where predicted = {_class_number(view, query.predicted)}"
@@ -110,7 +112,7 @@ def _found(view: Reader, query: PageQuery, limit: int, offset: int) -> pa.Table:
     columns = ", ".join(["url", "site", "title", "labels", captured_at, "language", *ranks, "page", "content"])
     order = ", ".join([*(f"{rank} desc" for rank in ranks), "url"])
     return tables.select(
-        f"select {columns} {sql} order by {order} limit ? offset ?", [*values, limit or None, offset], **sources
+        f"select {columns} {sql} order by {order} limit ? offset ?", [*values, at_most(limit), offset], **sources
     )
 
 
@@ -120,7 +122,7 @@ def main_topics(view: Reader, query: PageQuery, limit: int = 6) -> pa.Table:
     return tables.select(
         f"""select topic, count(*) as pages from {{members}} semi join (select page {sql}) using (page)
             join {{mixtures}} using (example) where topic > 0 group by topic order by 2 desc, 1 limit ?""",
-        [*values, limit],
+        [*values, at_most(limit)],
         members=view.get(Selection).members_table.files,
         mixtures=view.get(Topics).mixtures_table.files,
         **sources,
@@ -165,14 +167,23 @@ def one(view: Reader, url: str) -> Page | None:
     return None
 
 
+def resolved(view: Reader, page: Page | str) -> Page:
+    """A page that is given as itself or by its URL."""
+    found = one(view, page) if isinstance(page, str) else page
+    if found is None:
+        raise InputError(f"The corpus has no page {page or 'with that URL'} at this date.")
+    return found
+
+
 def counted_text(view: Reader, page: Page) -> str:
     return texts.counted_texts(view, texts.rows_of(page.key, page.content))[0]
 
 
-def similar(view: Reader, page: Page, limit: int = 8) -> pa.Table:
+def similar(view: Reader, page: Page | str, limit: int = 8) -> pa.Table:
     """The pages that share the most of this one's telling terms. Its own copies are left out."""
+    page = resolved(view, page)
     scores = postings.resembling(view, counted_text(view, page))
     own = example_of(view, page.key)
-    best = scores.filter(pc.not_equal(scores["example"], -1 if own is None else own))[:limit]
+    best = scores.filter(pc.not_equal(scores["example"], -1 if own is None else own))[: at_most(limit)]
     pages = view.get(Selection).examples_table.sorted.take(best["example"].to_numpy(), ["page"])
     return described(view, pages.append_column("similarity", best["similarity"]))

@@ -22,6 +22,15 @@ def terms_in(view: Reader, text: str) -> list[str]:
     return terms_of(text, view.settings.stem)
 
 
+def term_for(view: Reader, word: str) -> str:
+    """The term that a word is counted under. A term stands for itself, although stemming it again might change it."""
+    held = terms_in(view, word)
+    if not held or held[0] == word:
+        return word
+    is_term = len(tables.select("from {terms} where term = ?", [word], terms=view.get(Totals).terms_table.files))
+    return word if is_term else held[0]
+
+
 def entries(view: Reader, term: str) -> Iterator[tuple[Row, sorted_table.SortedTable]]:
     """For each shard that has the term, its row of the index and the shard's postings."""
     index = view.get(WordIndex)

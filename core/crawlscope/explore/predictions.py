@@ -10,7 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawlscope import tables, urls
+from crawlscope.errors import InputError
 from crawlscope.explore import pages
+from crawlscope.explore.arguments import at_most, one_of
 from crawlscope.explore.reader import Reader
 from crawlscope.models import metrics
 from crawlscope.models.classifier import Classifier, Ensemble, parts_of
@@ -51,7 +53,7 @@ def model_of(view: Reader) -> Ensemble:
 def importances(view: Reader, limit: int = 0) -> pa.Table:
     """The terms that the classifier's first model leans on most. A limit of 0 gives all."""
     stored = _models(view)[0].importances_table
-    return stored.sorted.rows(range(limit)) if limit else stored.read()
+    return stored.sorted.rows(range(limit)) if at_most(limit) else stored.read()
 
 
 def verdicts(view: Reader, scores: np.ndarray) -> dict[str, Any]:
@@ -94,8 +96,9 @@ def of_pasted(view: Reader, pasted: str | bytes, is_html: bool = False, url: str
     return _of_text(view, extraction.to_count(page.drop_columns("text").append_column("text", text))[0].as_py(), url)
 
 
-def of_page(view: Reader, page: pages.Page) -> Prediction:
+def of_page(view: Reader, page: pages.Page | str) -> Prediction:
     """Score one of the corpus's pages."""
+    page = pages.resolved(view, page)
     return _of_text(view, pages.counted_text(view, page), page.url)
 
 
@@ -114,7 +117,10 @@ def of_corpus(view: Reader, other: Reader, progress: Progress) -> pa.Table:
 
 
 def _tested(view: Reader, share: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    classes, scores = view.get(Classifier).test_table.arrays("class", "score")
+    share, classifier = one_of(("natural", "even"), share, "share"), view.get(Classifier)
+    if not classifier.binary:
+        raise InputError("Only a two-class model has a threshold. Choose a positive label.")
+    classes, scores = classifier.test_table.arrays("class", "score")
     return classes, scores, metrics.even_weights(classes) if share == "even" else np.ones(len(classes))
 
 
@@ -126,6 +132,8 @@ def curves(view: Reader, share: str) -> pa.Table:
 
 def at_threshold(view: Reader, share: str, threshold: float) -> metrics.Measures:
     """A two-class model's measures on the test pages, were this its threshold."""
+    if not 0 <= threshold <= 1:
+        raise InputError(f"The threshold must be from 0 to 1; got {threshold!r}.")
     classes, scores, weights = _tested(view, share)
     return metrics.at_threshold(classes, np.column_stack([1 - scores, scores]), weights, threshold)
 
@@ -137,7 +145,7 @@ def mistakes(view: Reader, limit: int = 50) -> pa.Table:
         """select page, list_extract(?, class + 1) as actual, list_extract(?, predicted + 1) as predicted, score
            from {test} t
            where t.class <> t.predicted order by if(? and t.predicted = 0, 1 - score, score) desc, page limit ?""",
-        [result.names, result.names, result.binary, limit or None],
+        [result.names, result.names, result.binary, at_most(limit)],
         test=result.test_table.files,
     )
     return pages.described(view, wrong, ("url", "title"))

@@ -8,11 +8,13 @@ from typing import Any, Self, cast, overload
 from crawlscope.errors import CrawlscopeError
 from crawlscope.runs.cache import Lease
 from crawlscope.runs.graph import Graph, Node
+from crawlscope.runs.registry import step_named
 from crawlscope.settings import Settings
 from crawlscope.steps import S, Step
 from crawlscope.store.snapshot import Snapshot
 from crawlscope.store.workspace import Store
 
+FILTERS = frozenset({"language", "only_label", "search", "accepted", "sample"})
 Provide = Callable[[Node], Step]  # Gives a step's result, from the cache or by computing it, or raises `NotReadyError`.
 
 
@@ -32,6 +34,11 @@ class Reader:
     @property
     def snapshot(self) -> Snapshot:
         return self.graph.snapshot
+
+    @property
+    def is_filtered(self) -> bool:
+        """Whether its settings keep only some of the pages."""
+        return not FILTERS.isdisjoint(self.settings.changed())
 
     def changed(self, **settings: Any) -> Self:
         """The same corpus under other settings."""
@@ -65,6 +72,7 @@ class Reader:
 
     def allows(self, step: type[Step] | str) -> bool:
         """Whether the corpus has the kind of data that a step needs."""
+        step = step_named(step)
         try:
             self.node(step)
         except CrawlscopeError:

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from crawlscope.errors import InputError
+from crawlscope.explore.arguments import check_number
 from crawlscope.models.topics import Topics
 from crawlscope.store.workspace import Store
 from crawlscope.tables import Row
@@ -55,8 +55,7 @@ def placed(store: Store, model: Topics) -> list[tuple[int | None, str]]:
 
 def give(store: Store, model: Topics, topic: int, name: str) -> None:
     """An empty name takes the topic's name away."""
-    if not 1 <= topic <= model.topics:
-        raise InputError(f"There is no topic {topic}; the model has {model.topics}.")
+    check_number(topic, model.topics, "topic")
     upgrade(store)
     top_terms = _top_terms(model)
 

@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crawlscope.explore import pages, topic_names
+from crawlscope.explore import pages, postings, topic_names
+from crawlscope.explore.arguments import at_most, check_number
 from crawlscope.explore.pages import Page
 from crawlscope.explore.reader import Reader
 from crawlscope.models.clusters import Clusters
@@ -33,9 +34,11 @@ def titles(view: Reader) -> dict[int, str]:
 def terms(view: Reader, per_topic: int = 0, topic: int = 0) -> pa.Table:
     """Rows of `topic`, `term` and `weight`, the term's probability in the topic, for one topic or all."""
     model = view.get(Topics).model
+    if topic:
+        check_number(topic, view.get(Topics).topics, "topic")
     chosen = np.array([topic - 1]) if topic else np.arange(model.counts.shape[1])
     weights = model.weights[chosen]
-    order = np.argsort(-weights, axis=1, kind="stable")[:, : per_topic or None]
+    order = np.argsort(-weights, axis=1, kind="stable")[:, : at_most(per_topic)]
     columns = {"term": model.terms.take(order.ravel()), "weight": np.take_along_axis(weights, order, 1).ravel()}
     return pa.table({"topic": np.repeat(chosen + 1, order.shape[1])} | columns)
 
@@ -50,13 +53,13 @@ def _ranked(view: Reader, shares: np.ndarray) -> pa.Table:
 def of_term(view: Reader, term: str) -> pa.Table:
     """The topics that a term's uses belong to. Empty if the model leaves the term out."""
     model = view.get(Topics).model
-    place = model.terms.index(term).as_py()
+    place = model.terms.index(postings.term_for(view, term)).as_py()
     return _ranked(view, model.counts[place].astype(float) / model.counts[place].sum() if place >= 0 else np.empty(0))
 
 
-def of_page(view: Reader, page: Page) -> pa.Table:
+def of_page(view: Reader, page: Page | str) -> pa.Table:
     """A page's mixture. Empty if the page is not selected, or has none of the model's terms."""
-    example = pages.example_of(view, page.key)
+    example = pages.example_of(view, pages.resolved(view, page).key)
     rows = view.get(Topics).mixtures_table.sorted.take([] if example is None else [example]).to_pylist()
     shares = [row[f"t{topic + 1}"] for row in rows if row["tokens"] for topic in range(view.get(Topics).topics)]
     return _ranked(view, np.array(shares))
@@ -64,6 +67,7 @@ def of_page(view: Reader, page: Page) -> pa.Table:
 
 def typical(view: Reader, topic: int) -> tuple[pa.Table, pa.Table]:
     """A topic's typical pages, and its typical sites."""
+    check_number(topic, view.get(Topics).topics, "topic")
     profile, is_wanted = view.get(TopicProfile), pc.field("topic") == topic
     of_pages = profile.pages_table.read().filter(is_wanted).drop_columns("topic")
     of_sites = profile.sites_table.read().filter(is_wanted).drop_columns("topic")

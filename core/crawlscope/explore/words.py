@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from crawlscope import tables
 from crawlscope.explore import pages, postings, texts
+from crawlscope.explore.arguments import at_most, one_of
 from crawlscope.explore.reader import Reader
 from crawlscope.models.features import Features
 from crawlscope.text.catalog import Catalog
@@ -60,15 +61,17 @@ def terms(view: Reader, containing: str = "", limit: int = 0) -> pa.Table:
     """The vocabulary, the most widespread term first. A limit of 0 gives all."""
     sql = "from {terms} where contains(term, lower(?)) limit ?"
     return tables.select(
-        sql, [normalised(containing).strip(), limit or None], terms=view.get(Vocabulary).terms_table.files
+        sql, [normalised(containing).strip(), at_most(limit)], terms=view.get(Vocabulary).terms_table.files
     )
 
 
 def features(view: Reader, containing: str = "", signals: str = "", limit: int = 0) -> pa.Table:
     """Terms by chi-square, for all classes or for the one that they signal. A limit of 0 gives all."""
+    if signals:
+        signals = one_of(view.get(Features).names, signals, "class")
     return tables.select(
         "from {terms} where contains(term, lower(?)) and ? in ('', signals) limit ?",
-        [normalised(containing).strip(), signals, limit or None],
+        [normalised(containing).strip(), signals, at_most(limit)],
         terms=view.get(Features).features_table.files,
     )
 
@@ -109,6 +112,7 @@ def _length_needed(term: str, min_length: int) -> int:
 
 def company(view: Reader, term: str, limit: int = 15) -> Company:
     """A term's related words, and the labels and sites whose pages hold it most."""
+    term = postings.term_for(view, term)
     return Company(_related(view, term), *_spread(view, term, limit))
 
 
@@ -133,12 +137,12 @@ def _spread(view: Reader, term: str, limit: int) -> tuple[pa.Table, pa.Table]:
            join (select label, count(*) as n from (select unnest(labels) as label from {holding}) group by 1)
                using (label)
            order by n / (pages + 20) desc, label limit ?""",
-        [limit],
+        [at_most(limit)],
         holding=holding,
         labels=view.get(Catalog).labels_table.files,
     )
     sql = "select site, count(*) as pages from {holding} where site is not null group by 1 order by 2 desc, 1 limit ?"
-    return by_label, tables.select(sql, [limit], holding=holding)
+    return by_label, tables.select(sql, [at_most(limit)], holding=holding)
 
 
 def _first_use(text: str, term: str) -> tuple[int, int]:
@@ -169,7 +173,8 @@ def snippet(text: str, term: str) -> tuple[str, str, str]:
 
 def in_context(view: Reader, term: str, limit: int = 8) -> list[Use]:
     """The pages that use the term most, no two of them copies, each with a snippet."""
-    best = postings.of_term(view, term).sort_by([("count", "descending")])[:limit]
+    term = postings.term_for(view, term)
+    best = postings.of_term(view, term).sort_by([("count", "descending")])[: at_most(limit)]
     rows = view.get(Selection).examples_table.sorted.take(best["example"].to_numpy(), ["page", "content"])
     found = pages.described(
         view, rows.append_column("text", pa.array(texts.counted_texts(view, rows), pa.string()))

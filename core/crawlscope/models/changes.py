@@ -13,6 +13,7 @@ from crawlscope.models.features import chi_square
 from crawlscope.results import Table
 from crawlscope.settings import Declared, Settings, setting
 from crawlscope.steps import Cost, Input, Inputs, S, Sizes, Step, Task, Work, own
+from crawlscope.store import times
 from crawlscope.text.counting import PackCounts
 from crawlscope.text.pages import LivePages
 from crawlscope.text.selection import Selection
@@ -63,6 +64,8 @@ class Changes(Step):
         since = own(ChangeSettings, settings).since
         if since is None:
             raise InputError("Give the earlier of the two dates to compare, with --since.")
+        if settings.as_of and times.parse(since) > times.parse(settings.as_of, end_of_day=True):
+            raise InputError(f"The date to compare from, {since}, lies after the as-of date, {settings.as_of}.")
         found: Inputs = [Input(PackCounts, optional=True)]
         for step in (LivePages, Selection, Totals, Ranks):
             found += [Input(step, optional=True), Input(step, f"earlier_{step.name}", {"as_of": since}, optional=True)]

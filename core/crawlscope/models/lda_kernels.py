@@ -6,9 +6,8 @@ only its own rows, the result does not depend on the number of threads.
 """
 
 import numpy as np
-from numpy import float32, uint64
 
-from crawlscope.kernels import inlined, vectorised_kernel
+from crawlscope.kernels import float32, inlined, uint64, vectorised_kernel
 
 WIDTH = 8  # The floats that one vector instruction takes.
 BLOCK_TERMS = 64

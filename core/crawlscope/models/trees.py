@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int64, uint64
 
 from crawlscope.engines.local import in_threads
-from crawlscope.kernels import inlined, kernel
+from crawlscope.kernels import inlined, int64, kernel, uint64
 from crawlscope.progress import Progress
 from crawlscope.text.matrix import TermCounts, frozen
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numpy import uint64
 
 from crawlscope.engines.local import in_threads
-from crawlscope.kernels import kernel
+from crawlscope.kernels import kernel, uint64
 from crawlscope.models.trees import Nodes, binned_columns
 from crawlscope.progress import Progress
 from crawlscope.text.matrix import TermCounts, frozen

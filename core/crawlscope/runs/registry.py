@@ -1,6 +1,7 @@
 """Every step. To add one, write its module and list it here."""
 
 import dataclasses
+from collections import Counter
 
 from crawlscope.errors import InputError
 from crawlscope.links import index, ranks
@@ -80,6 +81,11 @@ MODEL_TITLES = {name: step.title for name, step in MODELS.items()} | {classifier
 def _all_settings() -> type[Settings]:
     """The shared settings with each step's own, and with the registered models to choose from."""
     own = dict.fromkeys(step.own_settings for step in _LISTED if step.own_settings is not Declared)
+    names = Counter(Settings.rules().keys())
+    names.update(name for declared in own for name in declared.rules())
+    names.update(f"step {step.name}" for step in _LISTED)
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise TypeError(f"These names are declared twice, so choose others: {', '.join(repeated)}.")
     rule = dataclasses.replace(Settings.rules()["model"], choices=tuple(MODEL_TITLES))
     model = ("model", str, dataclasses.field(default=rule.default, metadata={"rule": rule}))
     return dataclasses.make_dataclass("AllSettings", [model], bases=(*reversed(own), Settings), frozen=True)

@@ -71,7 +71,8 @@ def alternates(snapshot: Snapshot) -> str:
     """SQL for each `alternate` that is no page of its own, with the `page` and `url` that it stands for."""
     return f"""(
         select alternate, min(page) as page, min(url) as url from {standing(snapshot)} c
-        where alternate is not null and alternate not in (select page from {standing(snapshot)} c where content is not null)
+        where alternate is not null
+          and alternate not in (select page from {standing(snapshot)} c where content is not null)
         group by alternate)"""
 
 

@@ -1,9 +1,8 @@
 """Finding copies and near-copies of a text."""
 
 import numpy as np
-from numpy import uint64
 
-from crawlscope.kernels import kernel
+from crawlscope.kernels import kernel, uint64
 
 NEAR = 0.7  # The share of three-term shingles that two texts must have in common.
 _BINS_IN_A_BAND = 4

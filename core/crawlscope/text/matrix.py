@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy import uint64
 
 from crawlscope import tables
 from crawlscope.engines.local import in_threads
-from crawlscope.kernels import kernel
+from crawlscope.kernels import kernel, uint64
 from crawlscope.results import part
 
 

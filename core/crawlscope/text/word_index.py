@@ -6,11 +6,10 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy import uint64
 
 from crawlscope import tables
 from crawlscope.engines.local import in_threads
-from crawlscope.kernels import kernel
+from crawlscope.kernels import kernel, uint64
 from crawlscope.results import Table
 from crawlscope.settings import Settings
 from crawlscope.steps import Cost, Sizes, Step, Task, Work
