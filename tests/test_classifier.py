@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 from bench.data import as_counts
 from crawlscope.errors import InputError
 from crawlscope.explore import pages
-from crawlscope.models import metrics, trees, voting
+from crawlscope.models import linear, metrics, trees, voting
 from crawlscope.progress import Progress
 from crawlscope.sources.sample import FASHION
 
@@ -186,3 +186,15 @@ def test_a_sweep_suggests_by_validation_sites(sample):
     one, hundred = result.table("sweep").to_pylist()
     assert result.summary["suggested"] == "100" and hundred["validation_f1"] > one["validation_f1"]
     assert hundred["f1"] == sample.classifier(positive=FASHION, top_terms=100, trees=20)["f1"]
+
+
+def test_with_many_classes_an_interval_counts_the_draws_that_miss_a_rare_one():
+    classes = np.array([0] * 20 + [1] * 20 + [2])
+    predicted = np.where(classes == 2, 0, classes)
+    assert metrics.intervals(classes, predicted, np.ones(41), np.arange(41), 3, False)["accuracy"][1] == 1
+
+
+def test_an_address_gives_its_words_and_their_runs_of_four_and_five_letters():
+    assert set(linear._address_counts(pa.array(["myshop.io"])).terms.to_pylist()) == set(
+        "myshop io mysh ysho shop mysho yshop".split()
+    )

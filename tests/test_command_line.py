@@ -1,5 +1,6 @@
 import csv
 import io
+import shlex
 import subprocess
 import sys
 
@@ -155,3 +156,16 @@ def test_hostile_text_stays_text_in_queries_and_terminals(corpus, add, cli):
     add(url=["a.example/'{members}"], text=["some text"], label=[hostile], title=[hostile])
     assert len(cli(corpus, "pages", "--label", hostile, "--prefix", "a.example/'{members}", "--json")) == 1
     assert "or true" in cli(corpus, "pages") and "\x1b" not in cli(corpus, "pages") + cli(corpus, "labels")
+
+
+def test_a_runs_command_has_its_settings_and_repeats_it(small_sample, cli):
+    made = small_sample.classifier(positive="Shopping", trees=3, topics=7)
+    (run,) = small_sample.runs()
+    assert run.changed == {"positive": ("Shopping",), "trees": 3}
+    small_sample.clear_cache()
+    assert cli(small_sample, *shlex.split(small_sample.run_command(run))[1:], "--json")["roc_auc"] == made["roc_auc"]
+
+
+def test_only_long_cells_are_cut_for_people(corpus, add, cli):
+    add(url=["a.example", "b.example"], text=["x", "y"], title=["Short", "Long " * 100])
+    assert [line.count("…") for line in cli(corpus, "pages").splitlines()] == [0, 0, 1]

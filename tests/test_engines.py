@@ -233,3 +233,9 @@ def test_processes_give_the_same_answers_as_threads(small_sample, monkeypatch):
     monkeypatch.setattr("crawlscope.engines.local.TASKS_WORTH_PROCESSES", 1)
     assert answers(small_sample, ("catalog", "links")) == in_threads
     assert LocalEngine(small_sample.store.workspace).map(os.getpid, [()], Progress(), holds_gil=True) != [os.getpid()]
+
+
+def test_a_step_that_is_too_large_goes_to_spark_only_if_that_is_a_cluster(monkeypatch):
+    monkeypatch.setattr(planner, "java_problem", lambda: "")
+    configs = EngineConfig("auto"), EngineConfig("auto", "spark://127.0.0.1:1")
+    assert [planner._choose("bag", {"local": 1, "spark": 9}, True, one)[0] for one in configs] == ["local", "spark"]

@@ -123,3 +123,18 @@ def test_pagerank_and_counts_match_networkx(real):
 
 def test_new_seeds_are_sites_that_the_corpus_lacks(sample):
     assert links.new_seeds(sample.view(positive=FASHION))["site"].to_pylist() == ["social.example"]
+
+
+def test_pagerank_of_a_small_web_with_a_dead_end_matches_networkx(corpus, add):
+    edges = [("a", "b"), ("a", "c"), ("b", "c"), ("c", "a"), ("c", "end")]
+    add(source=[f"{one}.example" for one, _ in edges], target=[f"{one}.example" for _, one in edges])
+    ranked = {row["url"].removesuffix(".example"): row["pagerank"] for row in corpus.view().ranks().to_pylist()}
+    assert ranked == pytest.approx(networkx.pagerank(networkx.DiGraph(edges), tol=1e-12), rel=1e-4)
+
+
+def test_referrers_come_a_page_at_a_time_and_are_listed_as_pages_without_text(corpus, add):
+    add(url=["t.example"], text=["some words"])
+    add(source=[f"s{n}.example" for n in range(5)], target=["t.example"] * 5)
+    found = corpus.view().referrers("t.example", limit=2, offset=1)
+    assert (found.total, found.rows["referrer"].to_pylist()) == (5, ["s1.example", "s2.example"])
+    assert corpus.pages()["text"].to_pylist() == [None] * 5 + ["some words"]

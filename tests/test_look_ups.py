@@ -5,6 +5,7 @@ import dataclasses
 import pytest
 
 from crawlscope.api import Declared, InputError, MissingDataError, PageQuery, Step
+from crawlscope.explore import captures
 from crawlscope.runs import registry
 from crawlscope.settings import setting
 from crawlscope.sources.sample import DATES
@@ -80,3 +81,22 @@ def test_a_setting_cannot_take_anothers_name(monkeypatch):
     monkeypatch.setattr(registry, "_LISTED", [*registry._LISTED, Bayes])
     with pytest.raises(TypeError, match="declared twice, so choose others: alpha"):
         registry._all_settings()
+
+
+def test_changes_can_end_at_a_date_and_a_label_column_must_exist(view):
+    assert view.changed(as_of=DATES[1]).changes("pages", "added") == view.changes("pages", "added")
+    with pytest.raises(InputError, match="No import has a column 'grade'"):
+        view.changed(label_column="grade").features()
+    assert view.changed(label_column="grade").referrers("social.example").total
+
+
+def test_a_label_does_not_choose_others_that_start_as_it_does(corpus, add):
+    add(url=["a.example", "b.example", "c.example"], text=["one", "two", "three"], label=["Art", "Art/Oil", "Arts"])
+    assert corpus.pages(only_label="art")["text"].to_pylist() == ["one", "two"]
+
+
+def test_a_long_change_is_shown_whole_and_a_short_one_by_word():
+    before, after = "one two three", "one 2 three"
+    assert [kind for kind, _ in captures.differences(before, after)] == ["same", "removed", "added", "same"]
+    more = " word" * captures.MAX_COMPARED_WORDS
+    assert [kind for kind, _ in captures.differences(before + more, after + more)] == ["removed", "added"]

@@ -125,3 +125,10 @@ def test_format_2_opens_whole(tmp_path):
         True: "Boats",
         False: "Flowers",
     }
+
+
+def test_a_format_1_folder_that_is_edited_and_given_addresses_leaves_no_old_pages(worked):
+    worked.add("site")
+    Path("site/a.html").write_text("<p>edited")
+    worked.add("site", base_url="https://site.example")
+    assert [url for url in worked.pages()["url"].to_pylist() if url.startswith("file:")] == []

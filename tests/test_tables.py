@@ -394,3 +394,10 @@ def test_a_directory_refuses_a_column_that_it_lacks(corpus, folder):
 def test_nan_in_json_is_a_missing_value(read, name):
     record = {"url": URLS[0], "text": "NaN means no number", "label": float("nan")}
     assert read(json.dumps(record), name).pages == [(URLS[0], record["text"], [])]
+
+
+def test_a_guess_never_takes_a_role_that_a_name_or_a_choice_has_settled(corpus, tmp_path):
+    rows = [f"https://s{n}.example/,https://mirror.example/{n},{'plenty of words ' * 30}{n}" for n in range(30)]
+    (tmp_path / "a.csv").write_text("\n".join(["url,elsewhere,text", *rows]))
+    corpus.add(tmp_path / "a.csv")
+    assert corpus.pages()["url"][0].as_py() == "https://s0.example/"

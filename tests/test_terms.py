@@ -134,3 +134,10 @@ def test_results_are_parquet_and_json_only(sample):
     files = [path for path in sample.store.folder.rglob("*") if path.is_file()]
     assert {path.suffix for path in files} == {".parquet", ".json"}
     assert all(pq.read_metadata(path).num_columns for path in files if path.suffix == ".parquet")
+
+
+def test_pages_too_short_to_tell_take_the_stop_words_of_the_usual_language(corpus, add):
+    german = "Die Katze sitzt auf dem Dach und schaut in den Garten, weil dort die Vögel singen und spielen. "
+    add(url=[f"s{n}.example" for n in range(4)], text=[german * 3, "aber xq", "aber zk", "aber vw"])
+    assert "aber" in corpus.terms(min_sites=1)["term"].to_pylist()
+    assert "aber" not in corpus.terms(min_sites=1, stop_words=True)["term"].to_pylist()

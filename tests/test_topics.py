@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 
 from bench import judge
 from bench.data import as_counts
-from crawlscope.api import Corpus
+from crawlscope.api import Corpus, PageQuery
 from crawlscope.explore import topics
 from crawlscope.models import lda, lda_kernels, topic_checks, topic_map
 from crawlscope.models.topic_model import TopicModel
@@ -190,3 +190,17 @@ def test_topics_fit_on_a_subset(sample, subset):
     fashion = {url.removeprefix("https://").rstrip("/") for url in sample.pages(label=FASHION)["url"].to_pylist()}
     assert pa.compute.is_in(members, pa.array(fashion)).to_numpy().mean() > 0.5
     assert sample.result("topics", topics=2, **subset).summary["tokens"] < sample.result("topics").summary["tokens"] / 4
+
+
+def test_a_topic_whose_terms_avoid_each_other_is_flagged():
+    terms = "guitar garden soccer budget rocket tennis butter violin island museum".split()
+    assert (topic_checks.flag(terms, -0.1), topic_checks.flag(terms, 0.1)) == ("incoherent", "")
+
+
+def test_clusters_and_typical_sites_carry_the_numbers_that_searches_take(sample):
+    view = sample.view(topics=4, clusters=3, copies="keep")
+    sizes = {number: view.count_pages(PageQuery(cluster=number)) for number in (1, 2, 3)}
+    assert {row["cluster"]: row["pages"] for row in view.clusters().to_pylist()} == sizes
+    for topic in (1, 4):
+        site = view.typical_of_topic(topic)[1]["site"][0].as_py()
+        assert view.main_topics(PageQuery(site=site))["topic"][0].as_py() == topic

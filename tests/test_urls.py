@@ -92,3 +92,8 @@ def test_path_case_query_and_port_matter():
 )
 def test_sites(page, site):
     assert urls.site_of(page) == site
+
+
+def test_a_folder_is_named_after_a_host_only_if_its_name_could_be_nothing_else():
+    names = ["example.com", "localhost:8000", "10.0.0.1", "localhost", "pages", "v1.2"]
+    assert [urls.is_host(name) for name in names] == [True, True, True, False, False, False]

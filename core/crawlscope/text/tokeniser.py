@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import Stemmer
-from numpy import int64, uint8, uint64
+from numpy import uint8
 
-from crawlscope.kernels import inlined, kernel
+from crawlscope.kernels import inlined, int64, kernel, uint64
 from crawlscope.text.characters import KIND_SHIFT, MARK, UNSPACED, character_table
 from crawlscope.text.matrix import TermCounts
 from crawlscope.text.passages import buffers_of, normalised_batches
