@@ -396,8 +396,8 @@ def test_nan_in_json_is_a_missing_value(read, name):
     assert read(json.dumps(record), name).pages == [(URLS[0], record["text"], [])]
 
 
-def test_a_guess_never_takes_a_role_that_a_name_or_a_choice_has_settled(corpus, tmp_path):
-    rows = [f"https://s{n}.example/,https://mirror.example/{n},{'plenty of words ' * 30}{n}" for n in range(30)]
-    (tmp_path / "a.csv").write_text("\n".join(["url,elsewhere,text", *rows]))
+def test_a_guess_never_takes_a_role_that_a_name_has_settled(corpus, tmp_path):
+    rows = [f"https://s{n}.example/,{'plenty of words ' * 30}{n},2020-01-01,2024-02-{n + 1:02d}" for n in range(25)]
+    (tmp_path / "a.csv").write_text("\n".join(["Spot,Stuff,date,Checked", *rows]))
     corpus.add(tmp_path / "a.csv")
-    assert corpus.pages()["url"][0].as_py() == "https://s0.example/"
+    assert set(corpus.pages()["captured_at"].to_pylist()) == {"2020-01-01T00:00:00Z"}
