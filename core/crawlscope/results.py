@@ -66,6 +66,10 @@ class StoredTable:
     def read(self, columns: Sequence[str] | None = None) -> pa.Table:
         return tables.read(self.files, columns)
 
+    def first_rows(self, n_rows: int | None) -> pa.Table:
+        """So many rows without reading the rest, or all for None."""
+        return self.read() if n_rows is None else self.sorted.rows(range(n_rows))
+
     def arrays(self, *columns: str) -> list[np.ndarray]:
         return tables.read_arrays(self.files, *columns)
 
@@ -104,7 +108,7 @@ class Result:
 
     def first_rows(self, name: str, n_rows: int) -> pa.Table:
         stored = self._stored(name)
-        return stored.sorted.rows(range(n_rows)) if stored.files else self.table(name)
+        return stored.first_rows(n_rows) if stored.files else self.table(name)
 
     def _stored(self, name: str) -> StoredTable:
         if name not in self.declared_tables():

@@ -154,8 +154,7 @@ def ranks(view: Reader, by: str = "referrers", limit: int = 0) -> pa.Table:
 
 def site_ranks(view: Reader, limit: int = 0) -> pa.Table:
     """Sites by the number of other sites that link to them. A limit of 0 gives all."""
-    stored = view.get(Ranks).sites_table
-    return stored.sorted.rows(range(limit)) if at_most(limit) else stored.read()
+    return view.get(Ranks).sites_table.first_rows(at_most(limit))
 
 
 def described(view: Reader, found: Referrers) -> pa.Table:

@@ -52,8 +52,7 @@ def model_of(view: Reader) -> Ensemble:
 
 def importances(view: Reader, limit: int = 0) -> pa.Table:
     """The terms that the classifier's first model leans on most. A limit of 0 gives all."""
-    stored = _models(view)[0].importances_table
-    return stored.sorted.rows(range(limit)) if at_most(limit) else stored.read()
+    return _models(view)[0].importances_table.first_rows(at_most(limit))
 
 
 def verdicts(view: Reader, scores: np.ndarray) -> dict[str, Any]:
