@@ -125,6 +125,18 @@ def browser():
         yield found
 
 
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    return tmp_path_factory.mktemp("dashboard")
+
+
+@pytest.fixture(scope="module")
+def site(browser, workspace):
+    """The address of a dashboard on the local engine."""
+    with browsing.dashboard(workspace, "--engine", "local") as (address, _):
+        yield address
+
+
 @pytest.fixture
 def page(browser):
     """A tab that must ask no other host for anything, and throw no script error."""

@@ -20,11 +20,6 @@ SAMPLE = "corpus=Generated+sample"
 
 
 @pytest.fixture(scope="module")
-def workspace(tmp_path_factory):
-    return tmp_path_factory.mktemp("dashboard")
-
-
-@pytest.fixture(scope="module")
 def site(browser, workspace, java):
     """A dashboard that started empty, and got the sample by one click."""
     with browsing.dashboard(workspace) as (address, _):

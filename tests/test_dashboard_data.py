@@ -16,17 +16,6 @@ from crawlscope.runs import jobs
 from crawlscope.store.workspace import corpus_names
 
 
-@pytest.fixture(scope="module")
-def workspace(tmp_path_factory):
-    return tmp_path_factory.mktemp("data")
-
-
-@pytest.fixture(scope="module")
-def site(browser, workspace):
-    with browsing.dashboard(workspace, "--engine", "local") as (address, _):
-        yield address
-
-
 @pytest.fixture
 def filled(workspace, tmp_path):
     def corpus_of(name, n_imports=1):

@@ -3,23 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
-import browsing
 from browsing import enter, press, settle, visit
 from crawlscope.api import Corpus
 from crawlscope.runs import jobs
 
 PATH_FIELD = "Or a file, folder or pattern on this machine"
-
-
-@pytest.fixture(scope="module")
-def workspace(tmp_path_factory):
-    return tmp_path_factory.mktemp("form")
-
-
-@pytest.fixture(scope="module")
-def site(browser, workspace):
-    with browsing.dashboard(workspace, "--engine", "local") as (address, _):
-        yield address
 
 
 @pytest.fixture
